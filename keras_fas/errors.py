@@ -1,0 +1,25 @@
+"""The two ways in which input can fall short."""
+
+from collections.abc import Iterable, Mapping
+from typing import TypeVar
+
+T = TypeVar("T")
+
+
+class InputError(ValueError):
+    """Wrong usage or input. The message names the file, the cause and the remedy."""
+
+
+class Unusable(Exception):
+    """A well-formed capture that cannot be judged. It ends in the verdict `undecided`."""
+
+
+def unknown(what: str, name: object, known: Iterable[str]) -> InputError:
+    return InputError(f"Unknown {what} {name!r}. Use one of: {', '.join(known)}.")
+
+
+def choose(what: str, name: str, known: Mapping[str, T]) -> T:
+    """Look a name up, listing the known names when it is absent."""
+    if name not in known:
+        raise unknown(what, name, known)
+    return known[name]

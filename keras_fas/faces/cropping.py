@@ -1,0 +1,105 @@
+"""The one way from frames to a model's input: for training, evaluation, calibration and prediction."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from keras_fas.errors import InputError, Unusable
+from keras_fas.faces import guards
+from keras_fas.faces.boxes import Box
+from keras_fas.faces.detection import Detector, find_face, hog
+from keras_fas.faces.framing import Framing
+from keras_fas.faces.landmarks import eye_corner, load_predictor
+from keras_fas.faces.registration import NOT_THE_SAME_FACE, View, find_in_left, fit
+from keras_fas.faces.sampling import sample, sample_smoothly, whole_frame
+from keras_fas.streams import CHANNELS, Frames, depth_kind_of, reference_of
+
+Crops = dict[str, np.ndarray]
+
+
+@dataclass(frozen=True)
+class Cropper:
+    """Both methods take frames from `streams.standardise`, and raise `Unusable` when in doubt."""
+
+    framing: Framing
+    detector: Detector = hog
+    landmarks: Path | None = None
+
+    def __post_init__(self) -> None:
+        if self.framing.registration == "landmarks":
+            if self.landmarks is None:
+                raise InputError("This model aligns the views by landmarks. Pass --landmarks with dlib's 68-point file.")
+            load_predictor(self.landmarks)
+
+    def check_streams(self, frames: Frames) -> None:
+        self.framing.require_kind(frames)
+        if "depth" in frames and "depth" in self.framing.streams:
+            self.framing.require_depth_kind(depth_kind_of(frames["depth"]))
+        missing = [name for name in self.framing.required if name not in frames]
+        if missing or not set(frames) & set(self.framing.streams):
+            raise Unusable(f"this model gives no verdict without {' and '.join(missing or self.framing.streams)}")
+
+    def find(self, frames: Frames, boxes: Mapping[str, Box]) -> Box:
+        """The face in the reference stream: the given box, or else the detector's."""
+        self.check_streams(frames)
+        reference = reference_of(frames)
+        if reference in boxes:
+            return boxes[reference]
+        if reference == "depth":
+            raise Unusable("no face can be found in depth alone: give its box, or add rgb or ir")
+        return find_face(frames[reference], self.detector)
+
+    def crop(self, frames: Frames, box: Box | None, boxes: Mapping[str, Box]) -> Crops:
+        """Raw crops of shape (size, size, channels) for each stream of the model; zeros for an absent one.
+
+        `box` is None for frames that are face crops already. `boxes` has the other streams' own boxes.
+        """
+        self.check_streams(frames)
+        if self.framing.kind == "stereo":
+            return self._stereo(frames["left"], frames["right"], box or whole_frame(frames["right"]), boxes.get("left"))
+        size, limits, reference = self.framing.crop_size, self.framing.limits, reference_of(frames)
+        if box:
+            guards.check_box(reference, box, frames[reference], limits, limits.min_face)
+        crops = {}
+        for name in self.framing.streams:
+            if name not in frames:
+                crops[name] = np.zeros((size, size, CHANNELS[name]), np.uint8)
+                continue
+            image = frames[name]
+            region = whole_frame(image)
+            if box:
+                across, down = np.divide(image.shape[1::-1], frames[reference].shape[1::-1]).tolist()
+                own = boxes.get(name) if name != reference else None
+                face = own.square() if own else box.square().scaled(across, down)
+                guards.check_box(name, face, image, limits, limits.min_face * 0.75)
+                region = face.grown(self.framing.margin)
+            if name == "depth":  # never averaged, which would invent distances at holes and edges
+                guards.check_depth(crop := sample(image, region, size, size), limits)
+            else:
+                guards.check_picture(name, crop := sample_smoothly(image, region, size), limits)
+            crops[name] = crop.reshape(size, size, -1)
+        return crops
+
+    def _stereo(self, left: np.ndarray, right: np.ndarray, box: Box, hint: Box | None) -> Crops:
+        size, margin, limits = self.framing.crop_size, self.framing.margin, self.framing.limits
+        guards.check_box("right", box, right, limits, limits.min_face)
+        if hint:
+            guards.check_box("left", hint, left, limits, limits.min_face)
+        right_crop = View(right, box.square(margin), size, 1.1).crop()
+        guards.check_picture("right", right_crop, limits)
+        found = find_in_left(left, right, box, hint)
+        guards.check_box("left", found, left, limits, limits.min_face)
+        view = View(left, found.square(margin), size, 1.5)
+        left_crop, match = fit(view, right_crop, self.framing.registration == "homography")
+        if not match >= limits.min_match:
+            raise Unusable(NOT_THE_SAME_FACE)
+        if self.framing.registration == "landmarks" and self.landmarks:
+            left_face = hint or find_face(left, self.detector)
+            shift = np.subtract(eye_corner(left, left_face, self.landmarks), eye_corner(right, box, self.landmarks))
+            guards.check_box("left", moved := box.shifted(*shift.tolist()), left, limits, limits.min_face)
+            left_crop = View(left, moved.square(margin), size, 1.1).crop()
+        guards.check_picture("left", left_crop, limits)
+        guards.check_views_differ(left_crop, right_crop, limits)
+        return {"left": left_crop, "right": right_crop}

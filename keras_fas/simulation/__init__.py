@@ -1,0 +1,1 @@
+"""Renders heads and attack instruments through simulated cameras. Lengths are millimetres."""

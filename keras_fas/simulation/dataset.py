@@ -1,0 +1,79 @@
+"""Writing a simulated data set with its manifest."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+from keras_fas.errors import InputError, choose
+from keras_fas.files import refuse_overwrite, whole
+from keras_fas.images import encode_image
+from keras_fas.parallel import ordered_map
+from keras_fas.progress import track
+from keras_fas.simulation.assets import load_assets
+from keras_fas.simulation.instruments import ALL_SPECIES, INSTRUMENTS
+from keras_fas.simulation.studio import DEFAULT_SIZE, Studio
+from keras_fas.streams import MULTIMODAL, STEREO
+from keras_fas.tables import write_table
+
+
+@dataclass(frozen=True)
+class Simulation:
+    """Each subject gets one clip of each species, and `live_clips` live ones (default: half as many).
+
+    `held_out` gives the numbers of dev and test subjects (default: 15% each).
+    """
+
+    kind: str
+    subjects: int = 60
+    frames: int = 2
+    seed: int = 0
+    species: Sequence[str] = ()
+    live_clips: int | None = None
+    held_out: tuple[int, int] | None = None
+    size: tuple[int, int] = DEFAULT_SIZE
+    artefacts: bool = True
+    portraits: Path | None = None
+    heads: Path | None = None
+
+    def split_of(self, subject: int) -> str:
+        dev, test = self.held_out or (max(round(0.15 * self.subjects), self.subjects >= 3),) * 2
+        return "test" if subject < test else "dev" if subject < test + dev else "train"
+
+    def studio(self, split: str) -> Studio:
+        every = choose("kind of camera", self.kind, ALL_SPECIES)
+        species = self.species or every
+        for name in species:
+            choose("species", name, INSTRUMENTS)
+        live = (len(species) + 1) // 2 if self.live_clips is None else self.live_clips
+        assets = load_assets(self.portraits, self.heads, split)
+        return Studio(self.kind, ["live"] * live + list(species), self.frames, self.seed, self.size, self.artefacts, assets)
+
+    def write(self, out: Path, force: bool = False) -> Path:
+        """Render everything into the folder `out`, and return its manifest."""
+        refuse_overwrite(out, force, marker="manifest.csv")
+        if min(self.subjects, self.frames) < 1 or self.seed < 0 or not 96 <= min(self.size) <= max(self.size) <= 2048:
+            raise InputError("Subjects and frames must be at least 1, the seed at least 0, and sides 96 to 2048 px.")
+        self.studio("train")
+        streams = STEREO if self.kind == "stereo" else MULTIMODAL
+        with whole(out) as folder:
+            done = ordered_map(partial(self._write_subject, folder.resolve()), range(self.subjects), chunk=8)
+            rows = (row for subject in track(done, "Simulating", self.subjects) for row in subject)
+            header = (*streams, "box", "label", "attack", "subject", "clip", "split", "skin_tone", "origin")
+            write_table(folder / "manifest.csv", header, rows)
+        return out / "manifest.csv"
+
+    def _write_subject(self, folder: Path, number: int) -> list[list[object]]:
+        split, subject = self.split_of(number), f"sim{self.seed}-{number:05d}"
+        (folder / subject).mkdir(parents=True)
+        rows: list[list[object]] = []
+        for take in self.studio(split).film(number):
+            names = []
+            for stream, image in take.shot.images.items():
+                suffix = ".jpg" if image.ndim == 3 else ".png"
+                names.append(f"{subject}/{take.clip}-{take.frame:03d}-{stream}{suffix}")
+                (folder / names[-1]).write_bytes(encode_image(image, suffix, take.shot.quality))
+            label, species = ("live", "") if take.species == "live" else ("attack", take.species)
+            clip = f"{subject}/{take.clip}"
+            rows.append([*names, str(take.shot.box), label, species, subject, clip, split, take.skin_tone, "simulated"])
+        return rows

@@ -1,0 +1,60 @@
+"""Simple solids round a face: shoulders, long hair, glasses, hands and the room."""
+
+from dataclasses import replace
+
+import cv2
+import numpy as np
+
+from keras_fas.simulation.geometry import Mesh
+from keras_fas.simulation.patterns import clutter, log_uniform, plain
+
+
+def ellipsoid(centre: list[float], radii: list[float], texture: np.ndarray, steps: int = 14) -> Mesh:
+    u, v = np.meshgrid(np.linspace(0, 1, steps), np.linspace(0, 1, steps))
+    around, down = 2 * np.pi * u, np.pi * v
+    unit = np.stack([np.sin(around) * np.sin(down), -np.cos(down), np.cos(around) * np.sin(down)], -1)
+    return Mesh.from_grid(unit * radii + centre, np.stack([u, v], -1) * len(texture), texture)
+
+
+def long_hair(rng: np.random.Generator, texture: np.ndarray) -> Mesh:
+    """A curtain round the back and sides of a head whose face is at the origin."""
+    gap = rng.uniform(0.75, 1.5)
+    around, y = np.meshgrid(np.linspace(gap, 2 * np.pi - gap, 22), np.linspace(-105, rng.uniform(50, 210), 12))
+    radius = np.interp(y, [-105, -60, 0, 210], [66, 86, 90, 84]) * rng.uniform(0.97, 1.2)
+    radius = radius + rng.normal(0, 2.5, y.shape)
+    points = np.stack([radius * np.sin(around), y, 88 - 1.1 * radius * np.cos(around)], -1)
+    return Mesh.from_grid(points, np.stack([around * 50, y + 105], -1), texture)
+
+
+def glasses(rng: np.random.Generator, eyes: np.ndarray) -> Mesh:
+    """A frame with clear or dark lenses, in front of the given eye positions."""
+    alpha = np.zeros((80, 160), np.uint8)
+    rim = -1 if rng.random() < 0.12 else int(rng.integers(2, 6))
+    lens = (int(rng.integers(23, 28)), int(rng.integers(14, 23)))
+    for side in (-1, 1):
+        cv2.ellipse(alpha, (80 + 33 * side, 42), lens, 0, 0, 360, 1, rim)
+        cv2.line(alpha, (80 + 58 * side, 34), (80 + 80 * side, 34), 1, 4)
+    cv2.line(alpha, (72, 36), (88, 36), 1, 3)
+    x, y = np.meshgrid(np.linspace(-80, 80, 17), np.linspace(-40, 40, 3))
+    z = x * x / 450 + 8 * np.maximum(np.abs(x) - 70, 0) - rng.uniform(15, 22)
+    texture = np.full((80, 160, 4), log_uniform(rng, 12, 170), np.uint8)
+    mesh = Mesh.from_grid(np.stack([x, y, z], -1) + eyes.mean(0), np.stack([x + 80, y + 40], -1), texture)
+    return replace(mesh, alpha=alpha, gloss=0.4)
+
+
+def partial_cover(rng: np.random.Generator, skin: np.ndarray) -> Mesh:
+    """A hand, a scarf or a held object over the edge of the face."""
+    angle, reach = rng.uniform(-0.3, np.pi + 0.3), rng.uniform(88, 115)
+    texture = plain(skin * rng.uniform(0.8, 1)) if rng.random() < 0.5 else clutter(rng, 96)
+    centre = [reach * np.cos(angle), reach * np.sin(angle), rng.uniform(-60, 10)]
+    return ellipsoid(centre, [rng.uniform(25, 50), rng.uniform(25, 50), 18], texture)
+
+
+def wall(rng: np.random.Generator, texture: np.ndarray, behind: float, distance: float) -> Mesh:
+    """A wall `behind` the face, wide enough to fill the view of a camera `distance` in front of it."""
+    steps = np.linspace(-1, 1, 13)
+    x, y = np.meshgrid(steps * np.abs(steps), steps * np.abs(steps))
+    reach = 3 * (behind + distance)
+    points = np.stack([x * reach, y * reach, behind * (1 + rng.uniform(-0.5, 0.5) * x)], -1)
+    pixel = (behind + distance) / distance * rng.uniform(1.5, 3.5)
+    return Mesh.from_grid(points, points[..., :2] / pixel + len(texture) * rng.uniform(0.4, 0.6, 2), texture)

@@ -1,0 +1,1 @@
+"""The Kotlin library, carried in the package for `kfas export --android`."""
