@@ -1,3 +1,25 @@
-"""Face liveness detection for stereo and for RGB + depth + IR cameras."""
+"""Face liveness detection for stereo and for RGB + depth + IR cameras.
+
+Importing this package does not import Keras or TensorFlow; `keras_fas.layers` and `keras_fas.models` do.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from keras_fas.errors import InputError
+
+if TYPE_CHECKING:
+    from keras_fas.inference.checker import LivenessChecker
+    from keras_fas.inference.verdict import Result, Verdict
 
 __version__ = "0.1.0"
+__all__ = ["InputError", "LivenessChecker", "Result", "Verdict"]
+
+_HOMES = {"LivenessChecker": "checker", "Result": "verdict", "Verdict": "verdict"}
+
+
+def __getattr__(name: str) -> Any:
+    """Load OpenCV only on first use, which keeps `kfas --help` quick."""
+    if name not in _HOMES:
+        raise AttributeError(f"module 'keras_fas' has no attribute {name!r}")
+    return getattr(import_module(f"keras_fas.inference.{_HOMES[name]}"), name)

@@ -1,7 +1,10 @@
 """The two ways in which input can fall short."""
 
 from collections.abc import Iterable, Mapping
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
+
+if TYPE_CHECKING:
+    from pydantic import ValidationError
 
 T = TypeVar("T")
 
@@ -23,3 +26,10 @@ def choose(what: str, name: str, known: Mapping[str, T]) -> T:
     if name not in known:
         raise unknown(what, name, known)
     return known[name]
+
+
+def explain(error: "ValidationError") -> str:
+    """Pydantic's findings on one line."""
+    causes = ("unknown key" if one["type"] == "extra_forbidden" else one["msg"] for one in error.errors())
+    places = (".".join(map(str, one["loc"])) for one in error.errors())
+    return "; ".join(f"{place}: {cause}" for place, cause in zip(places, causes, strict=True))

@@ -1,11 +1,12 @@
 """Writing files and folders whole or not at all."""
 
+import itertools
 import json
 import os
 import shutil
 import uuid
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -57,3 +58,12 @@ def write_bytes(path: Path, content: bytes) -> None:
 
 def write_json(path: Path, content: Any) -> None:
     write_bytes(path, (json.dumps(content, indent=2, allow_nan=False) + "\n").encode())
+
+
+def numbered_folder(parent: Path) -> Path:
+    """Make a new folder in `parent`, with the first number that is free."""
+    for number in itertools.count(1):
+        with suppress(FileExistsError):
+            (folder := parent / f"{number:03d}").mkdir(parents=True)
+            break
+    return folder

@@ -1,5 +1,6 @@
 """Image files."""
 
+import io
 import warnings
 from pathlib import Path
 
@@ -15,10 +16,11 @@ _FORMATS = ("JPEG", "PNG", "TIFF", "BMP", "WEBP", "PPM")
 _AS_STORED = ("L", "RGB", "I", "F", "I;16", "I;16L", "I;16B")
 
 
-def _decode(path: Path) -> np.ndarray:
-    if path.suffix.lower() == ".npy":
-        return np.lib.format.open_memmap(path, mode="r")
-    with warnings.catch_warnings(action="ignore"), Image.open(path, formats=_FORMATS) as file:
+def decode_image(source: Path | bytes) -> np.ndarray:
+    if isinstance(source, Path) and source.suffix.lower() == ".npy":
+        return np.lib.format.open_memmap(source, mode="r")
+    stored = source if isinstance(source, Path) else io.BytesIO(source)
+    with warnings.catch_warnings(action="ignore"), Image.open(stored, formats=_FORMATS) as file:
         if file.width * file.height > MAX_PIXELS:
             raise Image.DecompressionBombError
         ImageOps.exif_transpose(file, in_place=True)
@@ -28,13 +30,15 @@ def _decode(path: Path) -> np.ndarray:
 def read_image(path: Path, stream: str, depth_unit: str | float = "mm") -> np.ndarray:
     """An upright image in the form of `streams.standardise`."""
     try:
-        pixels = _decode(path)
+        pixels = decode_image(path)
     except FileNotFoundError:
         raise InputError(f"{path} does not exist. Check the path.") from None
     except Image.DecompressionBombError:
         raise InputError(f"{path} has over {MAX_PIXELS:,} pixels. Shrink it first.") from None
     except (OSError, ValueError, SyntaxError, EOFError) as error:
-        raise InputError(f"{path} is not a whole image ({error}). Replace it with a JPEG, PNG or TIFF.") from None
+        raise InputError(
+            f"{path} is not a whole image ({error}). Replace it with a JPEG, PNG or TIFF."
+        ) from None
     try:
         return standardise(stream, pixels, depth_unit)
     except InputError as error:
@@ -43,4 +47,6 @@ def read_image(path: Path, stream: str, depth_unit: str | float = "mm") -> np.nd
 
 def encode_image(image: np.ndarray, suffix: str, quality: int = 95) -> bytes:
     stored = cv2.cvtColor(image, cv2.COLOR_RGB2BGR) if image.ndim == 3 else image
-    return cv2.imencode(suffix, stored, [cv2.IMWRITE_JPEG_QUALITY, quality] if suffix == ".jpg" else [])[1].tobytes()
+    return cv2.imencode(suffix, stored, [cv2.IMWRITE_JPEG_QUALITY, quality] if suffix == ".jpg" else [])[
+        1
+    ].tobytes()

@@ -3,6 +3,7 @@
 import csv
 import difflib
 import io
+import math
 import re
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
@@ -34,6 +35,30 @@ class Table:
 
     def fault(self, index: int, cause: object) -> InputError:
         return InputError(f"{self.path}, row {self.rows[index]}: {cause}")
+
+    def require(self, *names: str) -> None:
+        for name in names:
+            if name not in self.columns:
+                raise InputError(
+                    f"{self.path} has no column {name!r}, only {', '.join(self.columns)}. Add it."
+                )
+
+    def numbers(self, name: str) -> list[float]:
+        """Finite numbers, with a decimal point or a decimal comma. An empty cell gives NaN."""
+        cells, numbers = self.columns[name], []
+        points = any("." in cell for cell in cells)
+        for index, cell in enumerate(cells):
+            try:
+                number = float(cell.replace("−", "-") if points else cell.replace("−", "-").replace(",", "."))
+            except ValueError:
+                number = math.nan
+            if cell and not math.isfinite(number):
+                cause = (
+                    f"the {name} {cell!r} is not a plain number. Use one decimal mark, and no other signs."
+                )
+                raise self.fault(index, cause)
+            numbers.append(number)
+        return numbers
 
     def labels(self, live_label: str | None) -> list[bool | None]:
         """True for live, False for an attack, None for an empty cell."""
@@ -77,7 +102,11 @@ def _key(name: str) -> str:
 def _find_header(path: Path, text: str, known: Collection[str]) -> tuple[int, str]:
     """The line and the separator that give the most known column names."""
     candidates = [
-        (len({_key(cell) for cell in next(csv.reader([line], delimiter=mark), [])} & set(known)), -number, mark)
+        (
+            len({_key(cell) for cell in next(csv.reader([line], delimiter=mark), [])} & set(known)),
+            -number,
+            mark,
+        )
         for number, line in enumerate(text[:65536].split("\n")[:30])
         for mark in ",;\t|"
     ]
@@ -96,7 +125,11 @@ def read_table(path: Path, known: Collection[str]) -> Table:
         skipped, mark = _find_header(path, text, known)
         reader = csv.reader(islice(io.StringIO(text), skipped, None), delimiter=mark, skipinitialspace=True)
         header = next(reader)
-        numbered = [(skipped + reader.line_num, tuple(row)) for row in reader if row != header and "".join(row).strip()]
+        numbered = [
+            (skipped + reader.line_num, tuple(row))
+            for row in reader
+            if row != header and "".join(row).strip()
+        ]
     except csv.Error as error:
         raise InputError(f"{path} is not a CSV file ({error}). Check its quotes.") from None
     names = [_key(cell) for cell in header]
@@ -105,10 +138,14 @@ def read_table(path: Path, known: Collection[str]) -> Table:
         raise InputError(f"{path} has no rows under its header. Add one for each capture.")
     for line, row in numbered:
         if len(row) > len(names) and "".join(row[len(names) :]).strip():
-            raise InputError(f"{path}, row {line}: more cells than the header has. Quote cells that hold {mark!r}.")
+            raise InputError(
+                f"{path}, row {line}: more cells than the header has. Quote cells that hold {mark!r}."
+            )
     columns = {
         name: [_unguarded(cell.strip()) for cell in cells]
-        for name, cells in zip_longest(names, zip_longest(*(row for _, row in numbered), fillvalue=""), fillvalue=())
+        for name, cells in zip_longest(
+            names, zip_longest(*(row for _, row in numbered), fillvalue=""), fillvalue=()
+        )
         if name
     }
     return Table(path, columns, [line for line, _ in numbered])
@@ -133,4 +170,6 @@ def write_table(path: Path, header: Sequence[str], rows: Iterable[Sequence[objec
         writer = csv.writer(file, lineterminator="\n")
         writer.writerow(header)
         for row in rows:
-            writer.writerow(f"'{cell}" if isinstance(cell, str) and _FORMULA.match(cell) else cell for cell in row)
+            writer.writerow(
+                f"'{cell}" if isinstance(cell, str) and _FORMULA.match(cell) else cell for cell in row
+            )

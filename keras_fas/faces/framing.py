@@ -8,6 +8,8 @@ from pydantic import BaseModel, ConfigDict, Field
 from keras_fas.errors import InputError
 from keras_fas.streams import kind_of
 
+MOBILE_MARGIN = 1.15
+
 Stream = Literal["left", "right", "rgb", "depth", "ir"]
 Registration = Literal["homography", "translation", "landmarks"]
 
@@ -40,6 +42,20 @@ class Framing(BaseModel):
     registration: Registration | None = None
     depth_kind: Literal["metric", "relative"] | None = None
     limits: Limits = Limits()
+
+    @classmethod
+    def for_looking(cls, streams: Collection[str]) -> "Framing":
+        """The mobile models' view of these streams, for judging data before there is a model."""
+        registration = "homography" if kind_of(streams) == "stereo" else None
+        return cls.model_validate(
+            {
+                "streams": list(streams),
+                "required": (),
+                "crop_size": 64,
+                "margin": MOBILE_MARGIN,
+                "registration": registration,
+            }
+        )
 
     @property
     def kind(self) -> str:

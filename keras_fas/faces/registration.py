@@ -26,7 +26,7 @@ def _scaling(scale: float, x: float = 0, y: float = 0) -> np.ndarray:
 
 
 class View:
-    """The pixels round one square of a frame, halved until one bilinear step reaches the crop's size."""
+    """The pixels round one square of a frame, halved and smoothed until one bilinear step can reach the crop's size."""
 
     def __init__(self, image: np.ndarray, square: Box, size: int, reach: float) -> None:
         wide = square.square(reach)
@@ -34,15 +34,19 @@ class View:
         self.pixels = image[y : math.ceil(wide.y + wide.height), x : math.ceil(wide.x + wide.width)]
         self.size = size
         self.from_crop = _scaling(square.width / size, square.x - x, square.y - y)
-        while self.from_crop[0, 0] >= 1.5:
+        while self.from_crop[0, 0] >= 2:
             self.pixels = cv2.pyrDown(self.pixels)
             self.from_crop[:2] /= 2
+        if self.from_crop[0, 0] >= 1.4:
+            self.pixels = cv2.GaussianBlur(self.pixels, (3, 3), 0)
 
     def crop(self, warp: np.ndarray | None = None, size: int | None = None) -> np.ndarray:
         """`warp` maps the pixels of the result to those of the plain crop."""
         matrix = self.from_crop if warp is None else self.from_crop @ warp
         flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
-        return cv2.warpPerspective(self.pixels, matrix, (size or self.size,) * 2, None, flags, cv2.BORDER_REPLICATE)
+        return cv2.warpPerspective(
+            self.pixels, matrix, (size or self.size,) * 2, None, flags, cv2.BORDER_REPLICATE
+        )
 
 
 def find_in_left(left: np.ndarray, right: np.ndarray, box: Box, hint: Box | None) -> Box:
@@ -71,7 +75,13 @@ def fit(left: View, right_crop: np.ndarray, homography: bool) -> tuple[np.ndarra
     warp = np.eye(3)
     warp[:rows] = found
     enlarge = _scaling(left.size / _FIT)
-    warp = enlarge @ _scaling(1, -_SLACK, -_SLACK) @ warp @ _scaling(1, -_RIM, -_RIM) @ _scaling(_FIT / left.size)
+    warp = (
+        enlarge
+        @ _scaling(1, -_SLACK, -_SLACK)
+        @ warp
+        @ _scaling(1, -_RIM, -_RIM)
+        @ _scaling(_FIT / left.size)
+    )
     return left.crop(warp), match
 
 

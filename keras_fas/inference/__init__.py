@@ -1,0 +1,1 @@
+"""Loading a model and judging captures with it."""

@@ -11,10 +11,20 @@ from keras_fas.images import encode_image
 from keras_fas.parallel import ordered_map
 from keras_fas.progress import track
 from keras_fas.simulation.assets import load_assets
-from keras_fas.simulation.instruments import ALL_SPECIES, INSTRUMENTS
+from keras_fas.simulation.instruments import ALL_SPECIES, INSTRUMENTS, PAPER_SPECIES
 from keras_fas.simulation.studio import DEFAULT_SIZE, Studio
 from keras_fas.streams import MULTIMODAL, STEREO
 from keras_fas.tables import write_table
+
+
+def species_named(kind: str, names: str) -> Sequence[str]:
+    """Read `all`, `paper`, or species with commas between."""
+    groups = {"all": ALL_SPECIES, "paper": PAPER_SPECIES}
+    return (
+        choose("kind of camera", kind, groups[names])
+        if names in groups
+        else [name.strip() for name in names.split(",")]
+    )
 
 
 @dataclass(frozen=True)
@@ -47,13 +57,27 @@ class Simulation:
             choose("species", name, INSTRUMENTS)
         live = (len(species) + 1) // 2 if self.live_clips is None else self.live_clips
         assets = load_assets(self.portraits, self.heads, split)
-        return Studio(self.kind, ["live"] * live + list(species), self.frames, self.seed, self.size, self.artefacts, assets)
+        return Studio(
+            self.kind,
+            ["live"] * live + list(species),
+            self.frames,
+            self.seed,
+            self.size,
+            self.artefacts,
+            assets,
+        )
 
     def write(self, out: Path, force: bool = False) -> Path:
         """Render everything into the folder `out`, and return its manifest."""
         refuse_overwrite(out, force, marker="manifest.csv")
-        if min(self.subjects, self.frames) < 1 or self.seed < 0 or not 96 <= min(self.size) <= max(self.size) <= 2048:
-            raise InputError("Subjects and frames must be at least 1, the seed at least 0, and sides 96 to 2048 px.")
+        if (
+            min(self.subjects, self.frames) < 1
+            or self.seed < 0
+            or not 96 <= min(self.size) <= max(self.size) <= 2048
+        ):
+            raise InputError(
+                "Subjects and frames must be at least 1, the seed at least 0, and sides 96 to 2048 px."
+            )
         self.studio("train")
         streams = STEREO if self.kind == "stereo" else MULTIMODAL
         with whole(out) as folder:
@@ -75,5 +99,17 @@ class Simulation:
                 (folder / names[-1]).write_bytes(encode_image(image, suffix, take.shot.quality))
             label, species = ("live", "") if take.species == "live" else ("attack", take.species)
             clip = f"{subject}/{take.clip}"
-            rows.append([*names, str(take.shot.box), label, species, subject, clip, split, take.skin_tone, "simulated"])
+            rows.append(
+                [
+                    *names,
+                    str(take.shot.box),
+                    label,
+                    species,
+                    subject,
+                    clip,
+                    split,
+                    take.skin_tone,
+                    "simulated",
+                ]
+            )
         return rows

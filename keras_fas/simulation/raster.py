@@ -10,8 +10,7 @@ from keras_fas.simulation.geometry import Camera, Mesh
 FAR = 1e5
 _OPAQUE = np.ones((1, 1), np.uint8)
 _compiled = numba.njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
-_inlined = numba.njit(inline="always")
-# Single precision and unsigned indices, which need no wrap-around check, make the pixel loop twice as fast.
+# Single precision and unsigned indices, which need no wrap-around check, speed up the pixel loop.
 f32, index = numba.float32, numba.uint32
 
 
@@ -117,6 +116,7 @@ def _fill(
 ) -> None:  # fmt: skip
     height, width = depth.shape
     last_v, last_u = f32(texture.shape[0] - 1.01), f32(texture.shape[1] - 1.01)
+    mixed = np.empty(8, np.float32)
     for t in range(len(triangles)):
         a, b, c = index(triangles[t, 0]), index(triangles[t, 1]), index(triangles[t, 2])
         xa, xb, xc = points[a, 0], points[b, 0], points[c, 0]
@@ -138,36 +138,38 @@ def _fill(
                 z = f32(1) / (wa * near_a + wb * near_b + wc * near_c)
                 if z >= depth[y, x]:
                     continue
-                weights = (wa * near_a * z, wb * near_b * z, wc * near_c * z)
-                u = min(max(_mix(values, a, b, c, weights, 0), f32(0)), last_u)
-                v = min(max(_mix(values, a, b, c, weights, 1), f32(0)), last_v)
-                if alpha.size > 1 and alpha[index(v), index(u)] == 0:
+                wa, wb, wc = wa * near_a * z, wb * near_b * z, wc * near_c * z
+                for k in range(8):
+                    mixed[k] = wa * values[a, k] + wb * values[b, k] + wc * values[c, k]
+                u, v = min(max(mixed[0], f32(0)), last_u), min(max(mixed[1], f32(0)), last_v)
+                row, column, one = index(v), index(u), index(1)
+                if alpha.size > 1 and alpha[row, column] == 0:
                     continue
-                texel, highlight = _texel(texture, u, v), _mix(values, a, b, c, weights, 6)
+                upper = texture[row, column], texture[row, column + one]
+                lower = texture[row + one, column], texture[row + one, column + one]
+                texel = _bilinear(upper, lower, u - f32(column), v - f32(row))
                 for k in range(3):
-                    colour[y, x, k] = texel[k] * _mix(values, a, b, c, weights, 2 + k) + highlight
-                infrared[y, x] = texel[3] * _mix(values, a, b, c, weights, 5)
-                depth[y, x], facing[y, x] = z, _mix(values, a, b, c, weights, 7)
+                    colour[y, x, k] = texel[k] * mixed[2 + k] + mixed[6]
+                infrared[y, x], depth[y, x], facing[y, x] = texel[3] * mixed[5], z, mixed[7]
 
 
-@_inlined
-def _mix(values: np.ndarray, a: int, b: int, c: int, weights: tuple[float, ...], k: int) -> float:
-    return weights[0] * values[a, k] + weights[1] * values[b, k] + weights[2] * values[c, k]
-
-
-@_inlined
-def _texel(texture: np.ndarray, u: float, v: float) -> tuple[float, ...]:
-    """Bilinear look-up in a texture of packed pixels, two channels to a multiplication."""
-    x, y, one = index(u), index(v), index(1)
-    across, down = int((u - f32(x)) * f32(256)), int((v - f32(y)) * f32(256))
+@_compiled
+def _bilinear(upper: tuple[int, int], lower: tuple[int, int], u: float, v: float) -> tuple[float, ...]:
+    """Blend four packed pixels, two channels to a multiplication."""
+    across, down = int(u * f32(256)), int(v * f32(256))
     even, odd = 0, 0
     for pixel, weight in (
-        (texture[y, x], (256 - across) * (256 - down)),
-        (texture[y, x + one], across * (256 - down)),
-        (texture[y + one, x], (256 - across) * down),
-        (texture[y + one, x + one], across * down),
+        (upper[0], (256 - across) * (256 - down)),
+        (upper[1], across * (256 - down)),
+        (lower[0], (256 - across) * down),
+        (lower[1], across * down),
     ):
         even += ((pixel & 0xFF) | (pixel & 0xFF0000) << 16) * weight
         odd += ((pixel >> 8 & 0xFF) | (pixel >> 24) << 32) * weight
     unit = f32(1 / 65536)
-    return f32(even & 0xFFFFFFFF) * unit, f32(odd & 0xFFFFFFFF) * unit, f32(even >> 32) * unit, f32(odd >> 32) * unit
+    return (
+        f32(even & 0xFFFFFFFF) * unit,
+        f32(odd & 0xFFFFFFFF) * unit,
+        f32(even >> 32) * unit,
+        f32(odd >> 32) * unit,
+    )

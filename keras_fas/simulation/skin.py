@@ -48,7 +48,14 @@ def _painted(rng: np.random.Generator, skin: np.ndarray, hair: np.ndarray) -> np
     oval(30, -19, 2.5, 17, skin * rng.uniform(0.6, 1), -25)
     image = cv2.GaussianBlur(image, (13, 13), 3.5)
     opening, lips = rng.uniform(3, 6), skin * [0.85, 0.6, 0.62, 1] * rng.uniform(0.7, 1.1)
-    oval(33, rng.normal(53, 2), rng.uniform(17, 23), rng.uniform(2, 5), 0.75 * hair + 0.15 * skin, rng.normal(2, 5))
+    oval(
+        33,
+        rng.normal(53, 2),
+        rng.uniform(17, 23),
+        rng.uniform(2, 5),
+        0.75 * hair + 0.15 * skin,
+        rng.normal(2, 5),
+    )
     oval(32, 35, 15, opening + 1.5, skin * 0.22)
     oval(32, 33.5, 13, opening - 0.5, np.array([200, 192, 186, 130]) * rng.uniform(0.7, 1))
     oval(32, 34.5, 6, opening, np.array([*rng.uniform(25, 85, 3), 80]))
@@ -63,7 +70,9 @@ def _painted(rng: np.random.Generator, skin: np.ndarray, hair: np.ndarray) -> np
 
 def _from_portrait(rng: np.random.Generator, portrait: np.ndarray, skin: np.ndarray) -> np.ndarray:
     """Wrap a 256 px portrait, eyes at (96, 121) and (159, 121), round the head in the given skin tone."""
-    across = np.interp(np.abs(_X[0]), [0, 48, 70, 160], [0, 48, 61, 84]) * np.sign(_X[0]) * rng.choice([-1, 1])
+    across = (
+        np.interp(np.abs(_X[0]), [0, 48, 70, 160], [0, 48, 61, 84]) * np.sign(_X[0]) * rng.choice([-1, 1])
+    )
     columns = np.tile((127.5 + across).astype(np.float32), (SIZE, 1))
     image = cv2.remap(portrait, columns, 121.5 + 0.97 * (34 - _Y), cv2.INTER_LINEAR, None, cv2.BORDER_REFLECT)
     image = np.dstack([image, image[..., 0]]).astype(np.float32)
@@ -85,7 +94,9 @@ def face_texture(
     if beard:
         cover = np.maximum(cover, beard * beard_mask(_X, _Y))
     image = _blend(image, strands, cover)
-    pores = rng.uniform(0.005, 0.035) * blotches(rng, shape, 3) + rng.uniform(0.01, 0.04) * blotches(rng, shape, 14)
+    pores = rng.uniform(0.005, 0.035) * blotches(rng, shape, 3) + rng.uniform(0.01, 0.04) * blotches(
+        rng, shape, 14
+    )
     return to_bytes(image * (1 + pores[..., None])), to_bytes(strands)
 
 

@@ -1,0 +1,3 @@
+from kfas_cli.main import main
+
+main()

@@ -1,0 +1,69 @@
+"""`kfas predict`."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Exit, Option
+
+from keras_fas.errors import InputError
+from kfas_cli import options as o
+from kfas_cli.output import print_json
+
+_EXIT_CODES = {"live": 0, "attack": 1, "undecided": 3}
+
+
+def predict(
+    model: o.Model,
+    left: o.Stream = None,
+    right: o.Stream = None,
+    side_by_side: o.SideBySide = None,
+    rgb: o.Stream = None,
+    depth: o.Stream = None,
+    ir: o.Stream = None,
+    manifest: Annotated[Path | None, Option(help="A manifest, or a data set's folder or list.")] = None,
+    box: o.FaceBox = None,
+    left_box: o.FaceBox = None,
+    depth_box: o.FaceBox = None,
+    ir_box: o.FaceBox = None,
+    submission: Annotated[
+        Path | None, Option(help="With --manifest, also write the CASIA challenge's file.")
+    ] = None,
+    fps: o.FolderRate = 30,
+    depth_unit: o.DepthUnit = None,
+    detector: o.Detector = None,
+    landmarks: o.Landmarks = None,
+    imports: o.Imports = None,
+    force: o.Force = False,
+    as_json: o.Json = False,
+) -> None:
+    """Judge captures. A SOURCE is an image, a video file, a folder of frames or a camera's number.
+
+    One capture exits 0 for live, 1 for attack and 3 for undecided; a video exits as its last frame does.
+    """
+    from keras_fas import LivenessChecker
+    from keras_fas.inference import prediction
+
+    sources = o.given(left=left, right=right, side_by_side=side_by_side, rgb=rgb, depth=depth, ir=ir)
+    boxes = o.given(box=box, left_box=left_box, depth_box=depth_box, ir_box=ir_box)
+    if bool(sources) == bool(manifest) or (manifest and boxes) or (submission and not manifest):
+        raise InputError(
+            "Give either streams (--left and --right, or --rgb, --depth, --ir) with any boxes, or --manifest."
+        )
+    checker = LivenessChecker.load(model, detector=detector, landmarks=landmarks, imports=imports or ())
+    if manifest:
+        results = prediction.from_list(checker, manifest, depth_unit or "mm", submission, force)
+    else:
+        results = prediction.from_sources(checker, sources, boxes, depth_unit or "mm", fps)
+    verdict = "undecided"
+    for result in results:
+        verdict = result.verdict.value
+        if as_json:
+            print_json(result.to_dict())
+        else:
+            score = (
+                ""
+                if result.score is None
+                else f"  score {result.score:.2f}, threshold {result.threshold:.2f}"
+            )
+            print(verdict + (score or f"  {result.reason}"), flush=True)
+    raise Exit(0 if manifest else _EXIT_CODES[verdict])

@@ -1,0 +1,56 @@
+"""The entry point."""
+
+import os
+import sys
+from importlib import import_module
+from typing import Annotated
+
+import typer
+
+import keras_fas
+
+COMMANDS = (
+    "demo", "simulate", "capture", "inspect", "train", "evaluate", "calibrate", "metrics",
+    "reproduce", "export", "predict", "benchmark", "pretrain",
+)  # fmt: skip
+
+app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
+for _name in COMMANDS:
+    app.command(_name)(getattr(import_module(f"kfas_cli.commands.{_name}"), _name))
+
+
+@app.callback(invoke_without_command=True)
+def options(
+    version: Annotated[bool, typer.Option("--version", help="Print the version.")] = False,
+    verbose: Annotated[
+        bool, typer.Option("--verbose", help="Show TensorFlow's and LiteRT's own logs.")
+    ] = False,
+) -> None:
+    """Face liveness detection for stereo and for RGB + depth + IR cameras."""
+    if version:
+        typer.echo(f"kfas {keras_fas.__version__}")
+        raise typer.Exit
+    if verbose:
+        os.environ["KFAS_VERBOSE"] = "1"
+    else:
+        for name, level in (
+            ("TF_CPP_MIN_LOG_LEVEL", "3"),
+            ("OPENCV_FFMPEG_LOGLEVEL", "-8"),
+            ("GRPC_VERBOSITY", "NONE"),
+        ):
+            os.environ.setdefault(name, level)
+
+
+def main() -> None:
+    try:
+        app(prog_name="kfas")
+    except keras_fas.InputError as error:
+        typer.echo(f"Error: {error}", err=True)
+        sys.exit(2)
+    except OSError as error:
+        place = f"{error.filename}: " if error.filename else ""
+        typer.echo(
+            f"Error: {place}{error.strerror or error}. Check the path, its permissions and the free space.",
+            err=True,
+        )
+        sys.exit(2)

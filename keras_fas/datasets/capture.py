@@ -1,0 +1,98 @@
+"""The records that every reader gives."""
+
+import hashlib
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from keras_fas.errors import InputError
+from keras_fas.faces.boxes import Box
+from keras_fas.images import read_image
+from keras_fas.streams import STREAMS, depth_kind_of, standardise
+from keras_fas.video import read_frame
+
+SPLITS = ("train", "dev", "test")
+
+
+class Source(NamedTuple):
+    """An image file, or one frame of a video file."""
+
+    path: str
+    frame: int | None = None
+
+
+@dataclass(slots=True)
+class Capture:
+    """One moment, as every stream saw it. `live` is None when unlabelled. `where` names its file and row."""
+
+    sources: dict[str, Source]
+    where: str
+    live: bool | None = None
+    attack: str = ""
+    subject: str = ""
+    clip: str = ""
+    split: str = ""
+    boxes: dict[str, Box] = field(default_factory=dict)
+    cropped: bool = False  # the images are face crops already
+    depth_unit: str = "mm"
+    skin_tone: str = ""
+    simulated: bool = False
+    listed: str = ""  # the paths as a challenge's list gives them
+    fault: str = ""  # why this row cannot be read, if that is known from the list alone
+
+    def read(self, stream: str) -> np.ndarray:
+        path, frame = self.sources[stream]
+        if frame is None:
+            return read_image(Path(path), stream, self.depth_unit)
+        return standardise(stream, read_frame(path, frame), self.depth_unit)
+
+    def frames(self) -> dict[str, np.ndarray]:
+        try:
+            if self.fault:
+                raise InputError(self.fault)
+            return {stream: self.read(stream) for stream in self.sources}
+        except InputError as error:
+            raise InputError(f"{self.where}: {error}") from None
+
+
+@dataclass(frozen=True)
+class Dataset:
+    path: Path
+    layout: str
+    captures: list[Capture]
+
+    @property
+    def streams(self) -> tuple[str, ...]:
+        present = {name for capture in self.captures for name in capture.sources}
+        return tuple(name for name in STREAMS if name in present)
+
+    def depth_kind(self) -> str | None:
+        """The kind of the first depth image that can be read."""
+        for capture in self.captures:
+            if "depth" in capture.sources:
+                try:
+                    return depth_kind_of(capture.read("depth"))
+                except InputError:
+                    continue
+        return None
+
+    def fingerprint(self) -> str:
+        """Tells whether a model was trained on this list, wherever the folder has moved."""
+        lines = sorted(
+            f"{capture.subject}|{os.path.basename(source.path)}"
+            for capture in self.captures
+            for source in capture.sources.values()
+        )
+        return hashlib.sha256("\n".join(lines).encode()).hexdigest()[:16]
+
+
+def require_labels(captures: Sequence[Capture]) -> None:
+    for capture in captures:
+        if capture.live is None:
+            raise InputError(
+                f"{capture.where}: no label. Training and evaluation need a label, live or attack."
+            )

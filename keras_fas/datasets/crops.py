@@ -1,0 +1,172 @@
+"""Crops of many captures, made once on all cores and kept in a cache that runs may share."""
+
+import hashlib
+import os
+import sqlite3
+import threading
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+
+from keras_fas.datasets.capture import Capture
+from keras_fas.errors import InputError, Unusable
+from keras_fas.faces.boxes import jitter
+from keras_fas.faces.cropping import Cropper, Crops
+from keras_fas.faces.detection import hog
+from keras_fas.faces.framing import Framing
+from keras_fas.parallel import ordered_map
+from keras_fas.progress import track
+from keras_fas.streams import CHANNELS
+
+_VERSION = 1  # raise it whenever the crop function gives other pixels
+
+
+def cache_folder() -> Path:
+    """It holds face crops, so only its owner may read it."""
+    base = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
+    folder = Path(os.environ.get("KFAS_CACHE") or base / "keras-fas")
+    folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    return folder
+
+
+def _record_type(framing: Framing) -> np.dtype:
+    size = framing.crop_size
+    return np.dtype(
+        [
+            (name, "u1" if CHANNELS[name] == 3 else "<u2", (size, size, CHANNELS[name]))
+            for name in framing.streams
+        ]
+    )
+
+
+def _stamp(path: str | Path | None) -> object:
+    try:
+        status = os.stat(path or "")
+    except OSError:
+        return None
+    return str(path), status.st_size, status.st_mtime_ns
+
+
+class _Store:
+    """One SQLite file for each way of cropping. A row holds a crop, or the reason why there is none."""
+
+    def __init__(self, cropper: Cropper) -> None:
+        detector = (
+            "hog"
+            if cropper.detector is hog
+            else _stamp(getattr(cropper.detector, "path", None)) or os.urandom(8)
+        )
+        setting = repr((_VERSION, cropper.framing.model_dump_json(), detector, _stamp(cropper.landmarks)))
+        self.path = cache_folder() / f"crops-{hashlib.sha256(setting.encode()).hexdigest()[:16]}.sqlite"
+        self.local = threading.local()
+        self.path.touch(mode=0o600)
+        self.db.execute("PRAGMA page_size = 32768")
+        self.db.execute("CREATE TABLE IF NOT EXISTS crops (key BLOB UNIQUE, reason TEXT, pixels BLOB)")
+
+    @property
+    def db(self) -> sqlite3.Connection:
+        if not hasattr(self.local, "db"):
+            self.local.db = sqlite3.connect(self.path, timeout=600)
+        return self.local.db
+
+    def find(self, key: bytes) -> tuple[int, str] | None:
+        return self.db.execute("SELECT rowid, reason FROM crops WHERE key = ?", (key,)).fetchone()
+
+    def add(self, rows: list[tuple[bytes, str, bytes]]) -> None:
+        with self.db:
+            self.db.executemany("INSERT OR IGNORE INTO crops VALUES (?, ?, ?)", rows)
+
+    def pixels(self, row: int) -> bytes:
+        return self.db.execute("SELECT pixels FROM crops WHERE rowid = ?", (row,)).fetchone()[0]
+
+
+@dataclass(frozen=True)
+class CropSet:
+    """`rows[capture, copy]` points into the cache, and is 0 where that crop could not be made."""
+
+    captures: list[Capture]
+    framing: Framing
+    rows: np.ndarray
+    reasons: list[str]
+    store: _Store
+
+    @property
+    def usable(self) -> np.ndarray:
+        return np.flatnonzero(self.rows[:, 0])
+
+    def read(self, indices: Sequence[int] | np.ndarray, copies: np.ndarray | int = 0) -> Crops:
+        """A float32 batch of usable captures. A copy that could not be made gives way to the first."""
+        rows = self.rows[indices, copies]
+        rows = np.where(rows > 0, rows, self.rows[indices, 0])
+        records = np.frombuffer(b"".join(map(self.store.pixels, rows.tolist())), _record_type(self.framing))
+        return {name: records[name].astype(np.float32) for name in self.framing.streams}
+
+    def batches(self, size: int = 64) -> Iterator[tuple[np.ndarray, Crops]]:
+        usable = self.usable
+        for start in range(0, len(usable), size):
+            yield usable[start : start + size], self.read(usable[start : start + size])
+
+    def subset(self, indices: Sequence[int] | np.ndarray) -> "CropSet":
+        captures, reasons = [self.captures[i] for i in indices], [self.reasons[i] for i in indices]
+        return replace(self, captures=captures, rows=self.rows[np.asarray(indices, int)], reasons=reasons)
+
+
+def _keys(capture: Capture, copies: int) -> list[bytes]:
+    sources = [(name, _stamp(path), frame) for name, (path, frame) in capture.sources.items()]
+    described = repr((sources, capture.boxes, capture.cropped, capture.depth_unit, capture.fault))
+    digest = hashlib.blake2b(described.encode(errors="backslashreplace"), digest_size=15).digest()
+    return [digest + bytes([copy]) for copy in range(copies)]
+
+
+def _crop(cropper: Cropper, copies: int, capture: Capture) -> list[tuple[str, bytes]]:
+    """The plain crop, then copies from jittered boxes. The jitter depends on the pixels alone."""
+    frames = capture.frames()
+    try:
+        box = None if capture.cropped else cropper.find(frames, capture.boxes)
+        made = [cropper.crop(frames, box, capture.boxes)]
+    except Unusable as reason:
+        return [(str(reason), b"")] * copies
+    except InputError as error:
+        raise InputError(f"{capture.where}: {error}") from None
+    seed = sum(int(crop.sum()) for crop in made[0].values())
+    for copy in range(1, copies):
+        boxes = {name: jitter(own, seed * 256 + copy) for name, own in capture.boxes.items()}
+        try:
+            made.append(cropper.crop(frames, jitter(box, seed * 256 + copy), boxes) if box else {})
+        except Unusable:
+            made.append({})
+    record = _record_type(cropper.framing)
+    return [
+        ("", np.array(tuple(crops[name] for name in cropper.framing.streams), record).tobytes())
+        if crops
+        else ("no copy", b"")
+        for crops in made
+    ]
+
+
+def prepare(captures: Sequence[Capture], cropper: Cropper, copies: int = 1) -> CropSet:
+    """Crop whatever the cache lacks. A changed file, box or setting is cropped again."""
+    try:
+        store = _Store(cropper)
+        keys = [_keys(capture, copies) for capture in captures]
+        missing = [index for index, own in enumerate(keys) if not store.find(own[-1])]
+        made = ordered_map(partial(_crop, cropper, copies), [captures[index] for index in missing], chunk=64)
+        pending: list[tuple[bytes, str, bytes]] = []
+        for index, crops in zip(missing, track(made, "Cropping", len(missing)), strict=True):
+            pending += [(key, *crop) for key, crop in zip(keys[index], crops, strict=True)]
+            if len(pending) >= 1024 or index == missing[-1]:
+                store.add(pending)
+                pending = []
+        rows, reasons = np.zeros((len(captures), copies), np.int64), []
+        for index, own in enumerate(keys):
+            found = [store.find(key) or (0, "missing") for key in own]
+            rows[index] = [0 if reason else row for row, reason in found]
+            reasons.append(found[0][1])
+    except sqlite3.Error as error:
+        raise InputError(
+            f"The crop cache in {cache_folder()} failed: {error}. Free disk space, or delete it."
+        ) from None
+    return CropSet(list(captures), cropper.framing, rows, reasons, store)

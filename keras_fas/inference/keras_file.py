@@ -1,0 +1,138 @@
+"""Reading, writing and running `.keras` models."""
+
+import json
+import tempfile
+import zipfile
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+import keras
+import numpy as np
+
+from keras_fas import layers, models
+from keras_fas.errors import InputError
+from keras_fas.faces.cropping import Crops
+from keras_fas.faces.framing import MOBILE_MARGIN
+from keras_fas.files import write_bytes
+from keras_fas.inference.spec import ModelSpec, with_spec
+from keras_fas.streams import CHANNELS, STREAMS, kind_of
+
+_UNSAFE = {"Lambda", "__lambda__", "TFSMLayer", "TorchModuleWrapper"}
+
+
+def _arranged(model: keras.Model, crops: Mapping[str, Any]) -> Any:
+    """Crops in the structure, dict or list, in which the model takes its inputs."""
+    return keras.tree.map_structure(lambda tensor: crops[tensor.name], model.input)
+
+
+def call_by_name(model: keras.Model, crops: Mapping[str, Any], training: bool = False) -> Any:
+    return keras.tree.flatten(model(_arranged(model, crops), training=training))[0]
+
+
+class KerasNetwork:
+    def __init__(self, model: keras.Model) -> None:
+        self.model = model
+        model.jit_compile = False
+
+    def __call__(self, batch: Crops) -> np.ndarray:
+        inputs = _arranged(self.model, {name: np.asarray(crops, np.float32) for name, crops in batch.items()})
+        return np.asarray(keras.tree.flatten(self.model.predict_on_batch(inputs))[0], np.float64).ravel()
+
+    def at_size(self, size: int) -> "KerasNetwork | None":
+        """The same weights on another input size, if the model is one of ours and is fully convolutional."""
+        if "input_size" not in (config := self.model.get_config()):
+            return None
+        try:
+            resized = type(self.model).from_config(config | {"input_size": size})
+            resized.set_weights(self.model.get_weights())
+        except ValueError:
+            return None
+        return KerasNetwork(resized)
+
+
+def describe(model: keras.Model, name: object) -> ModelSpec:
+    """The spec that a model's own inputs imply. It has no threshold."""
+    inputs = {tensor.name: tuple(tensor.shape[1:]) for tensor in getattr(model, "inputs", None) or []}
+    size = next(iter(inputs.values()), (None,))[0]
+    shaped = (
+        inputs
+        and size
+        and all(shape == (size, size, CHANNELS.get(stream)) for stream, shape in inputs.items())
+    )
+    if not shaped or [tuple(output.shape[1:]) for output in model.outputs] != [(1,)]:
+        raise InputError(
+            f"{name} is not a liveness model. It needs square inputs of one size, named left and right or "
+            "rgb, depth and ir, and one output of shape (batch, 1)."
+        )
+    streams = tuple(stream for stream in STREAMS if stream in inputs)
+    stereo = kind_of(streams) == "stereo"
+    metric = any(isinstance(layer, layers.MetricRelief) for layer in every_layer(model))
+    return ModelSpec(
+        streams=streams, required=streams, crop_size=size, margin=getattr(model, "margin", MOBILE_MARGIN),
+        registration=getattr(model, "registration", "homography") if stereo else None,
+        depth_kind=("metric" if metric else "relative") if "depth" in streams else None,
+        parameters=model.count_params(),
+    )  # fmt: skip
+
+
+def every_layer(layer: Any) -> Iterator[keras.Layer]:
+    """The layer and those nested in it, found through their attributes."""
+    seen, pending = set(), [layer]
+    while pending:
+        if id(current := pending.pop()) not in seen:
+            seen.add(id(current))
+            yield current
+            held = current.layers if isinstance(current, keras.Model) else list(vars(current).values())
+            for value in held:
+                pending += [
+                    one
+                    for one in (value if isinstance(value, list | tuple) else [value])
+                    if isinstance(one, keras.Layer)
+                ]
+
+
+def save(model: keras.Model, spec: ModelSpec, path: Path) -> None:
+    with tempfile.TemporaryDirectory() as folder:
+        model.save(plain := Path(folder, "model.keras"))
+        write_bytes(path, with_spec(plain.read_bytes(), spec, ".keras"))
+
+
+def _objects(config: Any) -> Iterator[dict[str, Any]]:
+    if isinstance(config, dict) and "class_name" in config:
+        yield config
+    for child in config.values() if isinstance(config, dict) else config if isinstance(config, list) else ():
+        yield from _objects(child)
+
+
+def load(path: Path, imports: Sequence[ModuleType]) -> keras.Model:
+    """Load in safe mode. Classes come from Keras, from us and from `imports`; the file imports nothing."""
+    known = {
+        name: value
+        for module in (layers, models, *imports)
+        for name, value in vars(module).items()
+        if isinstance(value, type) and issubclass(value, keras.Layer)
+    }
+    try:
+        with zipfile.ZipFile(path) as archive:
+            config = json.loads(archive.read("config.json"))
+        for stored in _objects(config):
+            name, module = stored["class_name"], stored.get("module") or "keras"
+            if name in _UNSAFE:
+                raise InputError(
+                    f"{path} holds a Lambda layer or other stored code. Use a layer subclass instead."
+                )
+            registered = keras.saving.get_registered_object(stored.get("registered_name") or name, known)
+            if registered is None and module.partition(".")[0] not in ("keras", "builtins"):
+                raise InputError(
+                    f"{path} uses {name} from {module}. If you trust that code, pass --import {module}."
+                )
+        return keras.saving.load_model(path, known, compile=False, safe_mode=True)
+    except InputError:
+        raise
+    except Exception as error:  # Keras and h5py raise nearly every kind for a damaged file
+        cause = str(error).strip().partition("\n")[0][:200]
+        raise InputError(
+            f"{path} is damaged or is no Keras 3 model ({cause}). Copy or save it again."
+        ) from None

@@ -1,0 +1,94 @@
+"""SLNet's disparity layer."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import keras
+import numpy as np
+from keras import ops
+
+from keras_fas.layers.common import Shape, Tensor, channels_of, filter_each, register, require_positive
+
+OPERATIONS = ("ad", "sd", "fm", "apd")
+_SOBEL = np.array([[1, 2, 1], [0, 0, 0], [-1, -2, -1]], np.float32)
+_GRADIENTS = {"vertical": _SOBEL, "horizontal": _SOBEL.T}
+
+
+@register
+class DisparityLayer(keras.Layer):
+    """Learns disparity maps from a `[left, right]` pair of registered views (SLNet, Eq. 6 to 10).
+
+    One shared convolution gives features Fl and Fr. The output is the sigmoid of `combine(Fl, Fr)`.
+
+    Args:
+        filters: Feature maps for each view.
+        operation: `"ad"` for |Fr - Fl|, `"sd"` for its square, `"fm"` for Fr * Fl, or `"apd"` for
+            (Fr - Fl) / (|Sobel(Fl)| + 0.5). A list concatenates several.
+        gradient: Direction of the Sobel derivative: `"vertical"` as in the paper, or `"horizontal"`.
+        kernel_size: Of the shared convolution.
+        strides: Of the shared convolution.
+    """
+
+    keep_float = True  # small differences, and a division, do not survive int8
+
+    def __init__(
+        self,
+        filters: int = 8,
+        operation: str | Sequence[str] = "apd",
+        gradient: str = "vertical",
+        kernel_size: int = 3,
+        strides: int = 1,
+        **kwargs: Any,
+    ) -> None:
+        super().__init__(**kwargs)
+        require_positive(filters=filters, kernel_size=kernel_size, strides=strides)
+        self.operations = (operation,) if isinstance(operation, str) else tuple(operation)
+        if not self.operations or not set(self.operations) <= set(OPERATIONS):
+            raise ValueError(
+                f"`operation` must be one or more of {OPERATIONS}. Received: operation={operation!r}"
+            )
+        if gradient not in _GRADIENTS:
+            raise ValueError(
+                f"`gradient` must be one of {tuple(_GRADIENTS)}. Received: gradient={gradient!r}"
+            )
+        self.filters, self.gradient, self.kernel_size, self.strides = filters, gradient, kernel_size, strides
+        self.features = self.make_features()
+
+    def make_features(self) -> keras.Layer:
+        """The layer that both views share."""
+        return keras.layers.Conv2D(self.filters, self.kernel_size, self.strides, "same", name="features")
+
+    def build(self, input_shape: Sequence[Shape]) -> None:
+        pair = len(input_shape) == 2 and all(isinstance(shape, Sequence) for shape in input_shape)
+        if not pair or tuple(input_shape[0][1:]) != tuple(input_shape[1][1:]):
+            raise ValueError(f"Expected [left, right] of equal shape. Received shapes: {input_shape}")
+        channels_of(input_shape[0])
+        self.features.build(input_shape[0])
+
+    def call(self, inputs: Sequence[Tensor]) -> Tensor:
+        left, right = inputs
+        return ops.sigmoid(self.combine(self.features(left), self.features(right)))
+
+    def combine(self, left: Tensor, right: Tensor) -> Tensor:
+        """From the two views' feature maps to the maps before the sigmoid. Override it for a new disparity."""
+        difference = right - left
+        formulas = {
+            "ad": lambda: ops.abs(difference),
+            "sd": lambda: difference * difference,
+            "fm": lambda: right * left,
+            "apd": lambda: difference / (ops.abs(filter_each(left, _GRADIENTS[self.gradient])) + 0.5),
+        }
+        return ops.concatenate([formulas[name]() for name in self.operations], -1)
+
+    def strength(self, maps: np.ndarray) -> np.ndarray:
+        """One map from 0 to 1 for each of this layer's outputs, for pictures."""
+        return np.abs(2 * maps - 1).mean(-1) * 3
+
+    def get_config(self) -> dict[str, Any]:
+        return super().get_config() | {
+            "filters": self.filters,
+            "operation": self.operations[0] if len(self.operations) == 1 else list(self.operations),
+            "gradient": self.gradient,
+            "kernel_size": self.kernel_size,
+            "strides": self.strides,
+        }

@@ -1,0 +1,94 @@
+"""A disparity layer that solves for parallax."""
+
+from typing import Any
+
+import keras
+import numpy as np
+from keras import ops
+
+from keras_fas.layers.common import Shape, Tensor, register
+from keras_fas.layers.disparity import DisparityLayer
+
+
+def _band_passes(shape: tuple[int, ...], dtype: str | None = None) -> Tensor:
+    """Differences of Gaussians, fine and coarse in turn. The second half is shifted by one pixel each way."""
+    size, _, channels, filters = shape
+    rows, columns = np.mgrid[:size, :size] - (size - 1) / 2
+    kernels = []
+    for index in range(filters):
+        offset, sigma = (-0.5 if index < filters // 2 else 0.5), (0.5, 0.9)[index % 2]
+        inner, outer = (
+            np.exp(-((rows - offset) ** 2 + (columns - offset) ** 2) / (2 * s * s))
+            for s in (sigma, 2.2 * sigma + 0.3)
+        )
+        kernels.append(4 * (inner / inner.sum() - outer / outer.sum()) / channels)
+    return ops.convert_to_tensor(
+        np.tile(np.stack(kernels, -1)[:, :, None], (1, 1, channels, 1)), dtype or "float32"
+    )
+
+
+class _WithGradients(keras.Layer):
+    """Learned features, then their derivatives across and down, from one strided convolution."""
+
+    def __init__(self, filters: int, kernel_size: int, strides: int, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.filters, self.kernel_size, self.strides = filters, kernel_size, strides
+
+    def build(self, input_shape: Shape) -> None:
+        shape = (self.kernel_size, self.kernel_size, input_shape[-1], self.filters)
+        self.kernel = self.add_weight(shape=shape, initializer=_band_passes, name="kernel")
+
+    def call(self, inputs: Tensor) -> Tensor:
+        def at(down: int, across: int) -> Tensor:
+            return ops.pad(self.kernel, [(1 + down, 1 - down), (1 + across, 1 - across), (0, 0), (0, 0)])
+
+        kernels = [at(0, 0), (at(0, 1) - at(0, -1)) / 2, (at(1, 0) - at(-1, 0)) / 2]
+        return ops.conv(inputs, ops.concatenate(kernels, -1), self.strides, "same")
+
+
+@register
+class ParallaxLayer(DisparityLayer):
+    """SLNet's approximate disparity, solved by least squares in small windows, for any direction of baseline.
+
+    The shifts are turned so that the middle of the face moves forwards, and scaled to unit size, which
+    makes them independent of the rig. The output has a quarter of the input's height and width, and five
+    groups of `filters / 2` maps: shift along the baseline, shift across it, mismatch, texture and features.
+    """
+
+    def __init__(self, filters: int = 4, kernel_size: int = 4, strides: int = 2, **kwargs: Any) -> None:
+        if filters % 2:
+            raise ValueError(f"`filters` must be even, as they work in pairs. Received: filters={filters}")
+        super().__init__(filters, kernel_size=kernel_size, strides=strides, **kwargs)
+
+    def make_features(self) -> keras.Layer:
+        return _WithGradients(self.filters, self.kernel_size, self.strides, name="features")
+
+    def combine(self, left: Tensor, right: Tensor) -> Tensor:
+        change = right[..., : self.filters] - left[..., : self.filters]
+        features, across, down = ops.split(right + left, 3, -1)
+        products = [change * across, change * down, change * change, across * across + down * down, features]
+        windows = ops.average_pool(ops.concatenate(products, -1), 3, 2, "same")
+        pairs = np.kron(
+            np.diag([1 / 4, 1 / 4, 1 / 2, 1 / 8, 1 / 2]), np.tile(np.eye(self.filters // 2), (2, 1))
+        )
+        summed = ops.conv(windows, ops.convert_to_tensor(pairs[None, None], windows.dtype))
+        u, v, mismatch, texture, features = ops.split(summed, 5, -1)
+        weight = 1 / (texture + 0.5 * mismatch + 0.003)
+        strengths = 2 * ops.sqrt(ops.concatenate([mismatch * weight, texture], -1) + 1e-4)
+        return ops.concatenate([_along_baseline(u * weight, v * weight), strengths, features], -1)
+
+    def strength(self, maps: np.ndarray) -> np.ndarray:
+        return 0.5 + 1.5 * (maps[..., : self.filters // 2].mean(-1) - 0.5)
+
+
+def _along_baseline(u: Tensor, v: Tensor) -> Tensor:
+    rows, columns = np.meshgrid(*(np.linspace(-0.5, 0.5, side) for side in u.shape[1:3]), indexing="ij")
+    middle, wide = (np.exp(-(rows**2 + columns**2) / spread) for spread in (0.035, 0.22))
+    bump = (middle / middle.mean() - wide / wide.mean())[None, :, :, None]
+    bump = ops.convert_to_tensor(np.tile(bump, (1, 1, 1, u.shape[-1])), u.dtype)
+    x, y = (ops.stop_gradient(ops.mean(shift * bump, (1, 2, 3), keepdims=True)) for shift in (u, v))
+    scale = ops.rsqrt(x * x + y * y + 1e-7) * ops.rsqrt(
+        ops.mean(u * u + v * v, (1, 2, 3), keepdims=True) + 1e-4
+    )
+    x, y = x * scale, y * scale
+    return ops.concatenate([u * x + v * y, v * x - u * y], -1)

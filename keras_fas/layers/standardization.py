@@ -1,0 +1,50 @@
+"""Removing exposure and gain from a raw crop."""
+
+import math
+from typing import Any
+
+import keras
+import numpy as np
+from keras import ops
+
+from keras_fas.layers.common import Shape, Tensor, register
+
+
+@register
+class Standardization(keras.Layer):
+    """Centres each crop on its own mean, and scales it to a mean deviation of about 1.
+
+    The result does not depend on the sensor's gain or bit depth. An absent stream, all zeros, stays zero.
+
+    Args:
+        grey: Average the colour channels first.
+    """
+
+    keep_float = True
+
+    def __init__(self, grey: bool = False, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.grey = grey
+
+    def call(self, inputs: Tensor) -> Tensor:
+        if self.grey:
+            inputs = _grey(inputs)
+        level = ops.mean(inputs, (1, 2, 3), keepdims=True)
+        centred = inputs - level
+        spread = ops.mean(ops.abs(centred), (1, 2, 3), keepdims=True)
+        return ops.clip(centred * (1 / (spread + 0.02 * level + 1e-3)), -6, 6)
+
+    def compute_output_shape(self, input_shape: Shape) -> Shape:
+        return (*input_shape[:3], 1) if self.grey else input_shape
+
+    def get_config(self) -> dict[str, Any]:
+        return super().get_config() | {"grey": self.grey}
+
+
+def _grey(colour: Tensor) -> Tensor:
+    """The mean of the channels, up to 16 pixels at a time: runtimes are slow at reducing 3 values."""
+    _, height, width, channels = colour.shape
+    run = math.gcd(width, 16)
+    kernel = np.kron(np.eye(run), np.full((channels, 1), 1 / channels))[None, None]
+    runs = ops.reshape(colour, (-1, height, width // run, run * channels))
+    return ops.reshape(ops.conv(runs, ops.convert_to_tensor(kernel, colour.dtype)), (-1, height, width, 1))

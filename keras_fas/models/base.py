@@ -1,0 +1,72 @@
+"""What every model shares."""
+
+from collections.abc import Sequence
+from typing import Any, Self
+
+import keras
+
+from keras_fas.layers import DisparityLayer, MetricRelief, RSBlock, Standardization
+from keras_fas.layers.common import Tensor, convolution, normalization
+from keras_fas.streams import CHANNELS, MULTIMODAL
+
+
+class LivenessModel(keras.Model):
+    """A functional model that is saved as its constructor's arguments.
+
+    A subclass swaps a layer by setting `disparity_layer` or `rs_block` to a class of its own.
+    """
+
+    disparity_layer: type[keras.Layer] = DisparityLayer
+    rs_block: type[RSBlock] = RSBlock
+    margin = 1.0  # side of the crop over the side of the face box
+    registration = "translation"
+
+    def __init__(
+        self, inputs: dict[str, Tensor], features: Tensor, arguments: dict[str, Any], **kwargs: Any
+    ) -> None:
+        super().__init__(inputs=inputs, outputs=keras.layers.Dense(1, name="score")(features), **kwargs)
+        self.arguments = arguments
+
+    def get_config(self) -> dict[str, Any]:
+        return {**self.arguments, "name": self.name}
+
+    @classmethod
+    def from_config(cls, config: dict[str, Any], custom_objects: Any = None) -> Self:
+        return cls(**config)
+
+
+def raw_inputs(streams: Sequence[str], size: int) -> dict[str, Tensor]:
+    if not isinstance(size, int) or not 16 <= size <= 1024:
+        raise ValueError(f"`input_size` must be an integer from 16 to 1024. Received: input_size={size!r}")
+    return {name: keras.Input((size, size, CHANNELS[name]), name=name) for name in dict.fromkeys(streams)}
+
+
+def scaled(filters: int, width: float) -> int:
+    if not 0 < width <= 8:
+        raise ValueError(f"`width` must be above 0 and at most 8. Received: width={width!r}")
+    return max(round(filters * width), 2)
+
+
+def convolve(
+    maps: Tensor, filters: int, size: int = 3, strides: int = 1, ceiling: float | None = 6.0
+) -> Tensor:
+    """Convolution, batch normalisation and ReLU."""
+    return keras.layers.ReLU(ceiling)(normalization()(convolution(filters, size, strides)(maps)))
+
+
+def check_modalities(modalities: Sequence[str], depth_kind: str) -> None:
+    if not modalities or not set(modalities) <= set(MULTIMODAL):
+        raise ValueError(
+            f"`modalities` must be one or more of {MULTIMODAL}. Received: modalities={modalities!r}"
+        )
+    if depth_kind not in ("metric", "relative"):
+        raise ValueError(f"`depth_kind` must be 'metric' or 'relative'. Received: depth_kind={depth_kind!r}")
+
+
+def normalise(stream: str, crop: Tensor, depth_kind: str) -> Tensor:
+    """The papers' division by 255, where the stream is sure to have 8 bits."""
+    if stream == "ir":
+        return Standardization()(crop)
+    if stream == "depth" and depth_kind == "metric":
+        return MetricRelief()(crop)
+    return keras.layers.Rescaling(1 / 255)(crop)

@@ -1,0 +1,90 @@
+"""Our stand-ins for the methods that the papers compare with. They are not those authors' models."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import keras
+from keras import layers, ops
+
+from keras_fas.layers.common import Tensor, convolution, normalization, register
+from keras_fas.models.base import LivenessModel, check_modalities, convolve, normalise, raw_inputs, scaled
+from keras_fas.models.slnet import SLNet
+from keras_fas.streams import MULTIMODAL
+
+
+class _FixedInput(keras.Layer):
+    """Takes the place of the disparity layer, and has no use for its arguments."""
+
+    def __init__(self, *unused: Any, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+
+
+class _StackedPair(_FixedInput):
+    def call(self, inputs: Sequence[Tensor]) -> Tensor:
+        return ops.concatenate(inputs, -1)
+
+
+class _PixelDisparity(_FixedInput):
+    def call(self, inputs: Sequence[Tensor]) -> Tensor:
+        return ops.abs(inputs[1] - inputs[0])
+
+
+@register
+class SLNetStacked(SLNet):
+    """SLNet's trunk on the two RGB views, stacked."""
+
+    disparity_layer = _StackedPair
+
+
+@register
+class SLNetPixel(SLNet):
+    """SLNet's trunk on the absolute difference of the views' pixels."""
+
+    disparity_layer = _PixelDisparity
+
+
+def _stage(maps: Tensor, filters: int, units: int, strides: int) -> Tensor:
+    for stride in [strides] + [1] * (units - 1):
+        residual = normalization()(convolution(filters, 3)(convolve(maps, filters, 3, stride, None)))
+        if stride > 1 or maps.shape[-1] != filters:
+            maps = normalization()(convolution(filters, 1, stride)(maps))
+        maps = layers.ReLU()(maps + residual)
+    return maps
+
+
+def _squeeze_and_excite(maps: Tensor) -> Tensor:
+    summary = layers.Dense(max(maps.shape[-1] // 16, 2), "relu")(
+        layers.GlobalAveragePooling2D(keepdims=True)(maps)
+    )
+    return maps * layers.Dense(maps.shape[-1], "sigmoid")(summary)
+
+
+@register
+class MLFAStyle(LivenessModel):
+    """Three stages of ResNet-34 for each modality, aggregated at every level, then a shared fourth stage."""
+
+    def __init__(
+        self, input_size: int = 112, width: float = 1.0, modalities: Sequence[str] = MULTIMODAL,
+        depth_kind: str = "relative", **kwargs: Any,
+    ) -> None:  # fmt: skip
+        check_modalities(modalities, depth_kind)
+        inputs, fused = raw_inputs(modalities, input_size), []
+        branches = [
+            convolve(normalise(name, inputs[name], depth_kind), scaled(64, width), 7, 2, None)
+            for name in modalities
+        ]
+        for level, (filters, units) in enumerate(((64, 3), (128, 4), (256, 6))):
+            filters = scaled(filters, width)
+            branches = [_stage(maps, filters, units, 2 if level else 1) for maps in branches]
+            joined = convolve(
+                layers.Concatenate()([_squeeze_and_excite(maps) for maps in branches]), filters, 1, 1, None
+            )
+            fused.append(joined + convolve(fused[-1], filters, 3, 2, None) if fused else joined)
+        features = layers.GlobalAveragePooling2D()(_stage(fused[-1], scaled(512, width), 3, 2))
+        arguments = {
+            "input_size": input_size,
+            "width": width,
+            "modalities": list(modalities),
+            "depth_kind": depth_kind,
+        }
+        super().__init__(inputs, features, arguments, **kwargs)

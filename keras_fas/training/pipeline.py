@@ -1,0 +1,78 @@
+"""The order of one epoch, and its batches as a `tf.data` stream. Both follow from the seed alone."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+import tensorflow as tf
+
+from keras_fas.datasets.crops import CropSet
+from keras_fas.streams import CHANNELS
+from keras_fas.training.augment import augment
+from keras_fas.training.corpus import is_rehearsed
+from keras_fas.training.recipe import Recipe
+
+_EASY_WEIGHT = 0.04  # how often a capture that is surely right is drawn, against one that is surely wrong
+
+
+@dataclass
+class Feed:
+    """`hardness` is each capture's recent probability of error."""
+
+    crops: CropSet
+    recipe: Recipe
+    replicas: int = 1
+
+    def __post_init__(self) -> None:
+        self.live = np.array([bool(capture.live) for capture in self.crops.captures])
+        self.rehearsed = np.array([is_rehearsed(capture) for capture in self.crops.captures])
+        self.hardness = np.full(len(self.live), 0.5, np.float32)
+        self.per_replica = max(min(self.recipe.batch_size, len(self.crops.usable)) // self.replicas, 1)
+
+    def order(self, stage: str, epoch: int) -> np.ndarray:
+        """Capture numbers, of shape (steps, replicas, captures). The last batch is filled from the first."""
+        rng, pool = np.random.default_rng([self.recipe.seed, epoch]), self.crops.usable
+        if stage == "live-doubled":
+            pool = np.r_[pool, pool[self.live[pool]]]
+        steps = -(-len(pool) // (self.per_replica * self.replicas))
+        shape = (steps, self.replicas, self.per_replica)
+        if stage == "balanced":
+            return rng.choice(pool, shape, p=self._chances(pool))
+        return np.resize(rng.permutation(pool), shape)
+
+    def _chances(self, pool: np.ndarray) -> np.ndarray:
+        """Half for each class; within a class, half each for recorded and rehearsed captures."""
+        weights = (
+            self.hardness[pool].astype(float) + _EASY_WEIGHT
+            if self.recipe.hard_mining
+            else np.ones(len(pool))
+        )
+        for groups in (2 * self.live[pool] + self.rehearsed[pool], self.live[pool].astype(int)):
+            weights /= np.bincount(groups, weights)[groups]
+        return weights / weights.sum()
+
+    def note_errors(self, captures: np.ndarray, errors: np.ndarray) -> None:
+        self.hardness[captures] += 0.5 * (errors - self.hardness[captures])
+
+    def dataset(self, order: np.ndarray, epoch: int, context: tf.distribute.InputContext) -> tf.data.Dataset:
+        """Batches of (crops, live, capture numbers) for the replicas of one worker."""
+        local = self.replicas // context.num_input_pipelines
+        mine = range(context.input_pipeline_id * local, (context.input_pipeline_id + 1) * local)
+        framing, size = self.crops.framing, self.crops.framing.crop_size
+
+        def batches() -> Iterator[tuple[dict[str, np.ndarray], np.ndarray, np.ndarray]]:
+            for step, replica in ((step, replica) for step in range(len(order)) for replica in mine):
+                rng, captures = (
+                    np.random.default_rng([self.recipe.seed, epoch, step, replica, 1]),
+                    order[step, replica],
+                )
+                batch = self.crops.read(captures, rng.integers(self.crops.rows.shape[1], size=len(captures)))
+                live = self.live[captures].astype(np.float32)
+                augment(rng, batch, live, self.recipe, framing.required)
+                yield batch, live, captures
+
+        shapes = {
+            name: tf.TensorSpec((self.per_replica, size, size, CHANNELS[name])) for name in framing.streams
+        }
+        signature = (shapes, tf.TensorSpec([self.per_replica]), tf.TensorSpec([self.per_replica], tf.int64))
+        return tf.data.Dataset.from_generator(batches, output_signature=signature).prefetch(4)

@@ -1,0 +1,153 @@
+"""Training settings: an architecture's defaults, then a settings file, then flags."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, Literal
+
+import yaml
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
+
+from keras_fas.datasets.readers import ReadOptions
+from keras_fas.errors import InputError, explain
+from keras_fas.faces.framing import Registration
+from keras_fas.tables import read_text
+
+
+class Recipe(BaseModel):
+    """The defaults here are those of the mobile architectures. docs/training.md explains each."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, coerce_numbers_to_str=True)
+
+    model: dict[str, Any] = {}
+    protocol: str = "default"
+    seed: int = Field(0, ge=0, lt=2**31)
+
+    epochs: int = Field(30, ge=1)
+    stages: tuple[Literal["plain", "live-doubled", "balanced"], ...] = Field(("balanced",), min_length=1)
+    batch_size: int = Field(64, ge=2)
+    optimizer: Literal["sgd", "adam"] = "adam"
+    learning_rate: float = Field(6e-3, gt=0)
+    momentum: float = Field(0.9, ge=0, lt=1)
+    schedule: Literal["cosine", "steps"] = "cosine"
+    warmup: float = Field(0.04, ge=0, lt=1)
+    weight_decay: float = Field(0.03, ge=0)
+    l2: float = Field(0.0, ge=0)
+    freeze_statistics: bool = False
+    hard_mining: bool = True
+
+    jitter_copies: int = Field(3, ge=0, le=32)
+    flip: bool = True
+    recolour: bool = True
+    warp: bool = False
+    drop_streams: float = Field(0.4, ge=0, le=1)
+    swap_streams: float = Field(0.25, ge=0, le=1)
+    flatten: float = Field(0.0, ge=0, le=0.5)
+
+    registration: Registration | None = None
+    landmarks: Path | None = None
+    detector: Path | None = None
+    margin: float | None = Field(None, ge=0.5, le=4)
+    max_apcer: float | None = Field(0.01, ge=0, le=1)
+
+    live_label: Literal["0", "1"] | None = None
+    depth_unit: str = "mm"
+    frames_per_clip: int = Field(30, ge=1)
+    show_mistakes: bool = False
+
+    @field_validator("live_label", mode="before")
+    @classmethod
+    def _as_text(cls, value: object) -> object:
+        return str(value) if isinstance(value, int) else value
+
+    @field_validator("landmarks", "detector")
+    @classmethod
+    def _absolute(cls, path: Path | None) -> Path | None:
+        return path and path.resolve()
+
+    @property
+    def read_options(self) -> ReadOptions:
+        return ReadOptions(self.live_label, self.depth_unit, self.frames_per_clip)
+
+    def changed(self, changes: Mapping[str, Any], origin: object = "the settings") -> "Recipe":
+        """Model arguments merge; everything else is replaced."""
+        changes = {_key(key): _value(_key(key), value) for key, value in changes.items()}
+        if isinstance(changes.get("model"), dict):
+            changes["model"] = self.model | changes["model"]
+        try:
+            return Recipe(**self.model_dump() | changes)
+        except ValidationError as error:
+            raise InputError(
+                f"In {origin}: {explain(error)}. The keys are {', '.join(Recipe.model_fields)}."
+            ) from None
+
+
+def _key(key: object) -> str:
+    return str(key).strip().lower().replace("-", "_").replace(" ", "_")
+
+
+def _value(key: str, value: Any) -> Any:
+    """Fold letter case and the decimal comma, except in paths."""
+    if isinstance(value, dict):
+        return {_key(inner): _value(key, item) for inner, item in value.items()}
+    if not isinstance(value, str) or key in ("landmarks", "detector"):
+        return value
+    try:
+        return float(value.replace(",", ".")) if "," in value or "e" in value.lower() else value
+    except ValueError:
+        return value.strip().lower()
+
+
+_PAPER = {
+    "batch_size": 32, "warmup": 0, "weight_decay": 0, "hard_mining": False, "jitter_copies": 0, "flip": False,
+    "recolour": False, "drop_streams": 0, "swap_streams": 0, "max_apcer": None,
+}  # fmt: skip
+RECIPES = {
+    "slnet": Recipe().changed(
+        _PAPER
+        | {
+            "epochs": 20,
+            "stages": ["plain"],
+            "optimizer": "sgd",
+            "learning_rate": 0.01,
+            "schedule": "steps",
+            "l2": 5e-4,
+        }
+    ),
+    "msfa": Recipe().changed(
+        _PAPER | {"stages": ["plain", "live-doubled"], "learning_rate": 2e-4, "warp": True}
+    ),
+}
+RECIPES |= {"slnet-stacked": RECIPES["slnet"], "slnet-pixel": RECIPES["slnet"], "mlfa-style": RECIPES["msfa"]}
+FINE_TUNING = {"epochs": 6, "learning_rate": 4e-4, "freeze_statistics": True, "flatten": 0.15}
+
+
+def _parse(text: str, origin: object) -> Any:
+    try:
+        return yaml.safe_load(text)
+    except yaml.YAMLError as error:
+        raise InputError(f"{origin} is not YAML or JSON: {' '.join(str(error).split())}") from None
+
+
+def read_settings(path: Path) -> dict[str, Any]:
+    """A YAML or JSON file of recipe keys, or a run's own `settings.json`."""
+    content = _parse(read_text(path).expandtabs(2), path) or {}
+    if not isinstance(content, dict):
+        raise InputError(f"{path} must hold one `key: value` to a line.")
+    content = content["recipe"] if "format_version" in content and "recipe" in content else content
+    Recipe().changed(content, path)
+    return content
+
+
+def merge_settings(file: Path | None, assignments: list[str], **flags: Any) -> dict[str, Any]:
+    """A settings file, then assignments such as `model.width=0.5`, then the flags that were given."""
+    merged = {_key(key): value for key, value in (read_settings(file) if file else {}).items()}
+    for assignment in assignments:
+        key, equals, text = assignment.partition("=")
+        if not equals:
+            raise InputError(f"--set {assignment} has no value. Write KEY=VALUE.")
+        outer, _, inner = _key(key).partition(".")
+        value = _parse(text, f"--set {assignment}")
+        merged[outer] = {**(merged.get(outer) or {}), inner: value} if inner else value
+    merged |= {key: value for key, value in flags.items() if value is not None}
+    Recipe().changed(merged)
+    return merged

@@ -1,0 +1,54 @@
+"""What a finished run leaves: scores, metrics and the report."""
+
+from typing import Any
+
+import keras
+
+from keras_fas.datasets.crops import CropSet
+from keras_fas.evaluation.metrics import Metrics, measure
+from keras_fas.evaluation.mistakes import worst_mistakes
+from keras_fas.evaluation.report import origin_of, write_report
+from keras_fas.evaluation.scoring import fit_threshold, score_crops
+from keras_fas.files import write_json
+from keras_fas.inference.keras_file import KerasNetwork
+from keras_fas.inference.spec import ModelSpec
+from keras_fas.training.folder import DEV_SCORES, METRICS, REPORT, TEST_SCORES, RunFolder, RunSettings
+
+_PAPER_DEVIATION = (
+    "Deviation from the paper: the views were aligned by template matching, as no --landmarks file was given."
+)
+
+
+def finish(
+    model: keras.Model, spec: ModelSpec, dev: CropSet, test: CropSet, history: list[dict[str, Any]],
+    run: RunSettings, folder: RunFolder | None,
+) -> Metrics:  # fmt: skip
+    """The test metrics, with the dev metrics under `dev`. Workers other than the chief have no folder."""
+    network = KerasNetwork(model)
+    threshold, dev_scores = fit_threshold(network, spec, dev)
+    test_scores = score_crops(network, test)
+    metrics = measure(test_scores, threshold) | {
+        "dev": measure(dev_scores, threshold),
+        "data": origin_of(test.captures or dev.captures),
+    }
+    if folder is None:
+        return metrics
+    dev_scores.write(folder.path / DEV_SCORES)
+    notes = [_PAPER_DEVIATION] * (run.arch == "slnet" and spec.registration == "translation")
+    notes += ["One subject, split by clip: these rates hold for that person only."] * (
+        spec.split_by == "clip"
+    )
+    shown, scores = (test, test_scores) if test.captures else (dev, dev_scores)
+    if test.captures:
+        test_scores.write(folder.path / TEST_SCORES)
+    else:
+        notes.append(
+            "There was no test split. These are the dev captures, which chose the threshold, so they flatter."
+        )
+    write_report(
+        folder.path / REPORT, scores, threshold, history=history, notes=notes, origin=origin_of(shown.captures),
+        facts={"Model": run.arch, "Data": run.data.name, "Protocol": spec.protocol},
+        mistakes=worst_mistakes(shown, scores, threshold, model) if run.recipe.show_mistakes else [],
+    )  # fmt: skip
+    write_json(folder.path / METRICS, metrics)
+    return metrics

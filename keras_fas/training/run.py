@@ -1,0 +1,188 @@
+"""One training run, from data to a finished run folder."""
+
+import os
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import nullcontext
+from pathlib import Path
+from typing import Any
+
+from keras_fas import pretrained
+from keras_fas.datasets.capture import Dataset
+from keras_fas.datasets.crops import CropSet, prepare
+from keras_fas.datasets.readers import open_dataset
+from keras_fas.datasets.splits import require_both_classes
+from keras_fas.errors import InputError
+from keras_fas.evaluation.metrics import Metrics
+from keras_fas.faces.cropping import Cropper
+from keras_fas.faces.detection import as_detector
+from keras_fas.files import refuse_overwrite, write_json
+from keras_fas.inference.loading import LoadedModel, load_model
+from keras_fas.inference.spec import ModelSpec
+from keras_fas.progress import say
+from keras_fas.quiet import quiet
+from keras_fas.training.corpus import Corpus
+from keras_fas.training.folder import SETTINGS, RunFolder, RunSettings
+from keras_fas.training.recipe import FINE_TUNING, RECIPES, Recipe
+
+
+def train(
+    data: str | Path, *, out: str | Path, arch: str | Callable[..., Any] | None = None, init: str | Path | None = None,
+    imports: Sequence[str] = (), resume: bool = False, force: bool = False, **settings: Any,
+) -> Metrics:  # fmt: skip
+    """Train a model into the run folder `out`, and return what its `metrics.json` holds.
+
+    Args:
+        data: A manifest or a data set's folder.
+        arch: `slnet`, `msfa`, `slnet-mobile`, `msfa-mobile`, `module:function`, or a function that builds a model.
+        init: A model to fine-tune, in place of `arch`.
+        imports: Modules that hold your own layers, for `init`.
+        resume: Continue the run in `out`, or start it if there is none.
+        force: Replace the run in `out`.
+        settings: Keys of the recipe, such as `epochs=10` or `protocol="slnet-1"`.
+    """
+    folder = RunFolder(Path(out))
+    stored = folder.settings() if resume else None
+    if not stored:
+        refuse_overwrite(folder.path, force, SETTINGS)
+    init = init or (stored and stored.init)
+    if stored and not arch and ":" in stored.arch and not init:
+        raise InputError(f"{out} trains your own model. To import its code again, pass --arch {stored.arch}.")
+    arch = arch or (stored.arch if stored and not init else None)
+    if not arch and not init:
+        raise InputError(
+            "Say what to train: --arch slnet, msfa, slnet-mobile or msfa-mobile, or --init MODEL."
+        )
+    os.environ.setdefault(
+        "TF_ENABLE_ONEDNN_OPTS", "1"
+    )  # TensorFlow leaves it off on AMD, where it doubles the rate
+    with quiet():
+        import keras
+        import tensorflow as tf
+
+        from keras_fas.inference.keras_file import describe
+        from keras_fas.training.architectures import ARCHITECTURES, build, find_builder
+        from keras_fas.training.devices import find_devices
+        from keras_fas.training.loop import Loop
+        from keras_fas.training.pipeline import Feed
+        from keras_fas.training.results import finish
+        from keras_fas.training.step import Stepper
+
+        devices = find_devices()
+    start = load_model(init, imports, trainable=True) if init else None
+    name = _architecture_name(arch, start, list(ARCHITECTURES))
+    recipe = _resolve(name, start, stored, settings)
+    dataset = open_dataset(data, recipe.read_options)
+    run = RunSettings(
+        data=dataset.path.resolve(), fingerprint=dataset.fingerprint(), arch=name, recipe=recipe,
+        init=str(init if init in pretrained.NAMES else Path(init).resolve()) if init else None,
+    )  # fmt: skip
+    if stored and (stored.arch, stored.fingerprint) != (run.arch, run.fingerprint):
+        raise InputError(
+            f"{out} was started as {stored.arch} on other data or another model ({stored.data}). Start a new run."
+        )
+
+    def make_model() -> keras.Model:
+        keras.utils.set_random_seed(recipe.seed)
+        if init:
+            return load_model(init, imports, trainable=True).keras_model
+        return build(find_builder(arch or name), recipe.model, dataset)
+
+    tf.config.experimental.enable_op_determinism()
+    judge = make_model()
+    spec = _tuning_spec(start.spec, dataset) if start else _fresh_spec(describe(judge, name), recipe)
+    spec = spec.replace(
+        architecture=name, protocol=recipe.protocol, max_apcer=recipe.max_apcer, trained_on=run.fingerprint
+    )
+    train_crops, dev, test = _crops(Corpus.assemble(dataset, spec), spec, recipe)
+    with folder.locked() if devices.is_chief else nullcontext():
+        if devices.is_chief and not stored:
+            refuse_overwrite(folder.path, force, SETTINGS)
+            folder.clear()
+        if devices.is_chief:
+            write_json(folder.path / SETTINGS, run.model_dump(mode="json"))
+        with devices.strategy.scope():
+            model = make_model() if devices.replicas > 1 else judge
+        stepper, feed = Stepper(model, recipe, devices.strategy), Feed(train_crops, recipe, devices.replicas)
+        history = Loop(stepper, judge, spec, feed, dev, folder, devices).run(
+            folder.load_checkpoint() if stored else None
+        )
+        return finish(judge, spec, dev, test, history, run, folder if devices.is_chief else None)
+
+
+def _architecture_name(
+    arch: str | Callable[..., Any] | None, start: LoadedModel | None, ours: list[str]
+) -> str:
+    name = (
+        arch if isinstance(arch, str) else arch and f"{arch.__module__}:{getattr(arch, '__name__', 'build')}"
+    )
+    if start and name and start.spec.architecture in ours and name != start.spec.architecture:
+        raise InputError(f"{start.path} is a {start.spec.architecture} model, not {name}. Leave out --arch.")
+    return start.spec.architecture if start else str(name)
+
+
+def _resolve(
+    name: str, start: LoadedModel | None, stored: RunSettings | None, settings: Mapping[str, Any]
+) -> Recipe:
+    if stored:
+        recipe = stored.recipe.changed(settings)
+        longer = recipe.epochs > stored.recipe.epochs and len(recipe.stages) == 1
+        for key, was in stored.recipe:
+            if getattr(recipe, key) != was and not (key == "epochs" and longer):
+                raise InputError(
+                    f"The run was started with {key}={was}. Resume with that, or start a new run."
+                )
+        return recipe
+    recipe = RECIPES.get(name, Recipe())
+    if start:
+        recipe = recipe.changed(
+            {"max_apcer": start.spec.max_apcer} | ({} if name in RECIPES else FINE_TUNING)
+        )
+        if fixed := {"model", "margin", "registration"} & {key for key, value in settings.items() if value}:
+            raise InputError(
+                f"--init keeps the model's own {' and '.join(sorted(fixed))}. Leave that setting out."
+            )
+    return recipe.changed(settings)
+
+
+def _fresh_spec(spec: ModelSpec, recipe: Recipe) -> ModelSpec:
+    if spec.kind == "stereo":
+        spec = spec.replace(
+            registration=recipe.registration or ("landmarks" if recipe.landmarks else spec.registration)
+        )
+    elif recipe.drop_streams:
+        spec = spec.replace(required=["depth"] if "depth" in spec.streams else spec.streams[:1])
+    return spec.replace(margin=recipe.margin or spec.margin)
+
+
+def _tuning_spec(spec: ModelSpec, dataset: Dataset) -> ModelSpec:
+    one_subject = (
+        len({capture.subject for capture in dataset.captures}) == 1 and not dataset.captures[0].split
+    )
+    if one_subject:
+        say("There is one subject, so the data is split by clip. The error rates hold for that person only.")
+    no_attacks = all(capture.live for capture in dataset.captures)
+    if no_attacks and spec.rehearse:
+        say("No attacks were recorded: simulated ones are mixed in, and the threshold will not be lowered.")
+    return spec.replace(
+        split_by="clip" if one_subject else "subject", min_threshold=spec.threshold if no_attacks else None
+    )
+
+
+def _crops(corpus: Corpus, spec: ModelSpec, recipe: Recipe) -> tuple[CropSet, ...]:
+    cropper, splits = Cropper(spec.framing, as_detector(recipe.detector), recipe.landmarks), corpus.splits
+    for captures, name in ((splits.train, "train"), (splits.dev, "dev")):
+        require_both_classes(captures, f"The {name} split of {corpus.dataset.path}")
+    sets = (
+        prepare(splits.train, cropper, 1 + recipe.jitter_copies),
+        prepare(splits.dev, cropper),
+        prepare(splits.test, cropper),
+    )
+    for crops, name in zip(sets[:2], ("train", "dev"), strict=True):
+        if skipped := [reason for reason in crops.reasons if reason]:
+            say(
+                f"{len(skipped)} of {len(crops.reasons)} {name} captures are unusable; the first: {skipped[0]}."
+            )
+        require_both_classes(
+            [crops.captures[index] for index in crops.usable], f"The {name} split of {corpus.dataset.path}"
+        )
+    return sets

@@ -1,0 +1,78 @@
+"""Reading and tidying a TFLite graph."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from ai_edge_litert.interpreter import Interpreter
+from ai_edge_litert.tools import flatbuffer_utils
+
+from keras_fas.quiet import quiet
+
+FLOAT_SCOPE = "KEEP_FLOAT"
+
+
+def parse(graph: bytes) -> Any:
+    return flatbuffer_utils.read_model_from_bytearray(bytearray(graph))
+
+
+def operator_names(model: Any) -> list[str]:
+    return [flatbuffer_utils.opcode_to_name(model, op.opcodeIndex) for op in model.subgraphs[0].operators]
+
+
+def float_operators(model: Any) -> set[int]:
+    """The places of the operators that stay float: marked layers with all that feeds them, and the last layer."""
+    subgraph, names = model.subgraphs[0], operator_names(model)
+    weighted = [place for place, name in enumerate(names) if name in ("FULLY_CONNECTED", "CONV_2D")]
+    kept, needed = set(range(weighted[-1] if weighted else 0, len(names))), set()
+    for place, op in reversed(list(enumerate(subgraph.operators))):
+        if (
+            needed & set(op.outputs)
+            or FLOAT_SCOPE.encode() in subgraph.tensors[op.outputs[0]].name.split(b";")[0]
+        ):
+            kept.add(place)
+            needed |= set(op.inputs)
+    return kept
+
+
+def stripped(model: Any) -> bytes:
+    """The graph with tensors named by number and nothing else that only a debugger reads."""
+    for number, tensor in enumerate(model.subgraphs[0].tensors):
+        tensor.name, tensor.shapeSignature = str(number).encode(), None
+        if tensor.quantization is not None and tensor.quantization.scale is None:
+            tensor.quantization = None
+        elif tensor.quantization is not None:
+            tensor.quantization.min = tensor.quantization.max = None
+    for entry in model.metadata or []:
+        model.buffers[entry.buffer].data = None
+    model.metadata = model.description = None
+    return bytes(flatbuffer_utils.convert_object_to_bytearray(model))
+
+
+@dataclass(frozen=True)
+class GraphFacts:
+    multiply_adds: int
+    partitions: int
+    fully_delegated: bool
+    operators: set[str]
+
+
+def graph_facts(graph: bytes) -> GraphFacts:
+    """Multiply-adds count convolutions and dense layers, as papers do."""
+    model = parse(graph)
+    subgraph, names, total = model.subgraphs[0], operator_names(model), 0
+    for name, op in zip(names, subgraph.operators, strict=True):
+        if name in ("CONV_2D", "DEPTHWISE_CONV_2D", "FULLY_CONNECTED"):
+            output, kernel = subgraph.tensors[op.outputs[0]].shape, subgraph.tensors[op.inputs[1]].shape
+            total += int(np.prod(output[:-1])) * int(np.prod(kernel))
+    with quiet():
+        interpreter = Interpreter(model_content=graph, num_threads=1)
+        interpreter.allocate_tensors()
+    parts = [
+        op for op in interpreter._get_ops_details() if op["op_name"] == "DELEGATE"
+    ]  # no public form exists
+    whole = any(
+        set(subgraph.outputs) <= set(op["outputs"]) and set(subgraph.inputs) <= set(op["inputs"])
+        for op in parts
+    )
+    return GraphFacts(total, len(parts), whole and len(parts) == 1, set(names))

@@ -1,0 +1,114 @@
+"""Quantizing a float graph, operator by operator, so that it stays one XNNPACK partition."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+from ai_edge_litert.interpreter import Interpreter
+from ai_edge_litert.schema_py_generated import BuiltinOperator
+
+from keras_fas.datasets.crops import CropSet
+from keras_fas.faces.cropping import Crops
+from keras_fas.quiet import quiet
+from kfas_export.graph import float_operators, operator_names, parse, stripped
+
+CALIBRATION_CAPTURES = 400
+_WEIGHTED = {"CONV_2D", "DEPTHWISE_CONV_2D", "FULLY_CONNECTED"}
+# For each mode, the operators that XNNPACK runs in that form. All others stay float.
+MODES: dict[str, set[str]] = {
+    "int8": _WEIGHTED
+    | {
+        "ADD",
+        "SUB",
+        "MUL",
+        "MEAN",
+        "REDUCE_MAX",
+        "LOGISTIC",
+        "MAX_POOL_2D",
+        "PAD",
+        "CONCATENATION",
+        "RESHAPE",
+    },
+    "dynamic": {"CONV_2D", "FULLY_CONNECTED"},
+    "float16": _WEIGHTED,
+    "none": set(),
+}
+
+
+def calibration_sample(train: CropSet, count: int = CALIBRATION_CAPTURES) -> np.ndarray:
+    """Usable captures, half of them live and the rest equally from each species."""
+    groups = defaultdict(list)
+    for index in train.usable:
+        groups[train.captures[index].live, train.captures[index].attack].append(index)
+    rng, species = np.random.default_rng(0), max(sum(not live for live, _ in groups), 1)
+    shares = {key: count // 2 if key[0] else max(count // 2 // species, 1) for key in groups}
+    return np.concatenate([np.resize(rng.permutation(rows), shares[key]) for key, rows in groups.items()])
+
+
+def _ranges(graph: bytes, samples: Iterable[Crops]) -> dict[str, dict[str, np.ndarray]]:
+    """Each activation's range: wide enough to hold all of it for 99 captures in 100."""
+    subgraph = parse(graph).subgraphs[0]
+    with quiet():
+        interpreter = Interpreter(model_content=graph, experimental_preserve_all_tensors=True)
+        interpreter.allocate_tensors()
+    run = interpreter.get_signature_runner()
+    tensors, extremes = [*subgraph.inputs, *(op.outputs[0] for op in subgraph.operators)], []
+    for sample in samples:
+        run(**sample)
+        extremes.append(
+            [(values.min(), values.max()) for values in map(interpreter.get_tensor, map(int, tensors))]
+        )
+    lows, highs = (
+        np.percentile(np.array(extremes)[..., 0], 1, 0),
+        np.percentile(np.array(extremes)[..., 1], 99, 0),
+    )
+    ranges = {}
+    for tensor, low, high in zip(tensors, lows, highs, strict=True):
+        shape = (1,) * len(subgraph.tensors[tensor].shape)
+        ranges[str(tensor)] = {
+            "min": np.full(shape, low, np.float32),
+            "max": np.full(shape, high, np.float32),
+        }
+    return ranges
+
+
+def quantize(graph: bytes, mode: str, samples: Iterable[Crops] = ()) -> bytes:
+    """`samples`, batches of one capture, calibrate int8."""
+    model = parse(graph)
+    kept, operators = float_operators(model), model.subgraphs[0].operators
+    chosen = defaultdict(list)
+    for place, name in enumerate(operator_names(model)):
+        if name in MODES[mode] and place not in kept:
+            chosen[name].append(str(operators[place].outputs[0]))
+    graph = stripped(model)
+    if not chosen:
+        return graph
+    ranges = _ranges(graph, samples) if mode == "int8" else None
+    # The quantizer does not know REDUCE_MAX, which needs exactly what it does for REDUCE_MIN.
+    maxima = chosen["REDUCE_MIN"] = chosen.pop("REDUCE_MAX", [])
+    disguised = _recode(parse(graph), maxima, BuiltinOperator.REDUCE_MIN)
+    with quiet():
+        from ai_edge_quantizer import Quantizer, qtyping
+
+        quantizer = Quantizer(bytearray(stripped(disguised)))
+        for name, outputs in filter(lambda item: item[1], chosen.items()):
+            scope, operator = f"^({'|'.join(outputs)});?$", qtyping.TFLOperationName[name]
+            if mode == "int8":
+                quantizer.add_static_config(scope, operator, 8, 8)
+            elif mode == "dynamic":
+                quantizer.add_dynamic_config(scope, operator, 8)
+            else:
+                quantizer.add_weight_only_config(scope, operator, 16, algorithm_key="float_casting")
+        result = quantizer.quantize(ranges)
+    return stripped(_recode(parse(bytes(result.quantized_model)), maxima, BuiltinOperator.REDUCE_MAX))
+
+
+def _recode(model: Any, outputs: list[str], operator: int) -> Any:
+    """Give another type to the operator code used by those that write the named tensors."""
+    subgraph = model.subgraphs[0]
+    for op in subgraph.operators:
+        if subgraph.tensors[op.outputs[0]].name.decode() in outputs:
+            code = model.operatorCodes[op.opcodeIndex]
+            code.builtinCode = code.deprecatedBuiltinCode = operator
+    return model
