@@ -23,6 +23,12 @@ def decode_image(source: Path | bytes) -> np.ndarray:
     with warnings.catch_warnings(action="ignore"), Image.open(stored, formats=_FORMATS) as file:
         if file.width * file.height > MAX_PIXELS:
             raise Image.DecompressionBombError
+        if file.format in ("PNG", "TIFF") and file.mode in ("RGB", "RGBA"):  # Pillow would cut 16 bits to 8
+            file.verify()
+            content = np.frombuffer(source if isinstance(source, bytes) else source.read_bytes(), np.uint8)
+            if (pixels := cv2.imdecode(content, cv2.IMREAD_COLOR_RGB | cv2.IMREAD_ANYDEPTH)) is None:
+                raise ValueError("it cannot be decoded")
+            return pixels
         ImageOps.exif_transpose(file, in_place=True)
         return np.asarray(file if file.mode in _AS_STORED else file.convert("RGB"))
 
@@ -36,9 +42,7 @@ def read_image(path: Path, stream: str, depth_unit: str | float = "mm") -> np.nd
     except Image.DecompressionBombError:
         raise InputError(f"{path} has over {MAX_PIXELS:,} pixels. Shrink it first.") from None
     except (OSError, ValueError, SyntaxError, EOFError) as error:
-        raise InputError(
-            f"{path} is not a whole image ({error}). Replace it with a JPEG, PNG or TIFF."
-        ) from None
+        raise InputError(f"{path} is not a whole image ({error}). Replace it with a JPEG, PNG or TIFF.") from None
     try:
         return standardise(stream, pixels, depth_unit)
     except InputError as error:
@@ -47,6 +51,4 @@ def read_image(path: Path, stream: str, depth_unit: str | float = "mm") -> np.nd
 
 def encode_image(image: np.ndarray, suffix: str, quality: int = 95) -> bytes:
     stored = cv2.cvtColor(image, cv2.COLOR_RGB2BGR) if image.ndim == 3 else image
-    return cv2.imencode(suffix, stored, [cv2.IMWRITE_JPEG_QUALITY, quality] if suffix == ".jpg" else [])[
-        1
-    ].tobytes()
+    return cv2.imencode(suffix, stored, [cv2.IMWRITE_JPEG_QUALITY, quality] if suffix == ".jpg" else [])[1].tobytes()

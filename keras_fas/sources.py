@@ -64,10 +64,7 @@ def _cameras(sources: Mapping[str, str]) -> Iterator[Moment]:
             return
         yield (
             when,
-            {
-                name: standardise(name, cv2.cvtColor(image, cv2.COLOR_BGR2RGB))
-                for name, image in images.items()
-            },
+            {name: standardise(name, cv2.cvtColor(image, cv2.COLOR_BGR2RGB)) for name, image in images.items()},
         )
 
 
@@ -75,27 +72,20 @@ def _frame_files(folder: Path) -> list[Path]:
     files = [path for path in folder.glob("[!.]*") if path.suffix.lower() in IMAGE_SUFFIXES]
     if not files:
         raise InputError(f"{folder} holds no images. Give a folder with one image for each frame.")
-    return sorted(
-        files, key=lambda path: ([int(digits) for digits in re.findall(r"\d+", path.stem)], path.name)
-    )
+    return sorted(files, key=lambda path: ([int(digits) for digits in re.findall(r"\d+", path.stem)], path.name))
 
 
 def _recordings(sources: Mapping[str, str], depth_unit: str, folder_rate: float) -> Iterator[Moment]:
     for source in sources.values():
         if not Path(source).exists() or not is_stream(source):
-            raise InputError(
-                f"{source} is not a video file, a folder of frames or a camera's number. Check the path."
-            )
+            raise InputError(f"{source} is not a video file, a folder of frames or a camera's number. Check the path.")
     folders = {name: _frame_files(Path(source)) for name, source in sources.items() if Path(source).is_dir()}
     if len({len(files) for files in folders.values()}) > 1:
         counts = ", ".join(f"{sources[name]} has {len(files)}" for name, files in folders.items())
-        raise InputError(
-            f"Folders are paired frame by frame, but {counts}. Remove the frames that lack a partner."
-        )
+        raise InputError(f"Folders are paired frame by frame, but {counts}. Remove the frames that lack a partner.")
     players = {name: Player(source) for name, source in sources.items() if name not in folders}
     timings = [
-        Timing(len(folders[name]), folder_rate) if name in folders else Timing.of(sources[name])
-        for name in sources
+        Timing(len(folders[name]), folder_rate) if name in folders else Timing.of(sources[name]) for name in sources
     ]
     for when, indices in paired_frames(timings):
         yield when, {

@@ -43,9 +43,7 @@ def millimetres_per(unit: str | float) -> float:
     except ValueError:
         size = 0
     if not 0 < size < np.inf:
-        raise InputError(
-            f"Unknown depth unit {unit!r}. Use mm, cm, m or the millimetres in one step, like 0.25."
-        )
+        raise InputError(f"Unknown depth unit {unit!r}. Use mm, cm, m or the millimetres in one step, like 0.25.")
     return size
 
 
@@ -53,12 +51,7 @@ def standardise(stream: str, image: np.ndarray, depth_unit: str | float = "mm") 
     """Colour becomes uint8 RGB; IR uint8 or uint16; depth uint16 millimetres, or uint8 if it is relative."""
     image = np.asarray(image)
     channels = image.shape[2] if image.ndim == 3 else 1
-    if (
-        image.ndim not in (2, 3)
-        or channels not in (1, 3, 4)
-        or image.dtype.kind not in "uif"
-        or not image.size
-    ):
+    if image.ndim not in (2, 3) or channels not in (1, 3, 4) or image.dtype.kind not in "uif" or not image.size:
         raise InputError(
             f"{stream} is not an image: shape {image.shape}, type {image.dtype}. Pass height × width (× channels)."
         )
@@ -89,9 +82,7 @@ def _infrared(image: np.ndarray) -> np.ndarray:
 
 def _depth(image: np.ndarray, unit: float) -> np.ndarray:
     if image.shape[2] == 3 and np.ptp(image[::4, ::4], axis=2).mean() > 4:
-        raise InputError(
-            "depth is a colour-mapped picture, not distances. Save the sensor's 16-bit values instead."
-        )
+        raise InputError("depth is a colour-mapped picture, not distances. Save the sensor's 16-bit values instead.")
     depth = image[..., 0]
     if depth.dtype == np.uint8 or (depth.dtype == np.uint16 and unit == 1):
         return depth

@@ -39,9 +39,7 @@ class Table:
     def require(self, *names: str) -> None:
         for name in names:
             if name not in self.columns:
-                raise InputError(
-                    f"{self.path} has no column {name!r}, only {', '.join(self.columns)}. Add it."
-                )
+                raise InputError(f"{self.path} has no column {name!r}, only {', '.join(self.columns)}. Add it.")
 
     def numbers(self, name: str) -> list[float]:
         """Finite numbers, with a decimal point or a decimal comma. An empty cell gives NaN."""
@@ -53,9 +51,7 @@ class Table:
             except ValueError:
                 number = math.nan
             if cell and not math.isfinite(number):
-                cause = (
-                    f"the {name} {cell!r} is not a plain number. Use one decimal mark, and no other signs."
-                )
+                cause = f"the {name} {cell!r} is not a plain number. Use one decimal mark, and no other signs."
                 raise self.fault(index, cause)
             numbers.append(number)
         return numbers
@@ -125,11 +121,7 @@ def read_table(path: Path, known: Collection[str]) -> Table:
         skipped, mark = _find_header(path, text, known)
         reader = csv.reader(islice(io.StringIO(text), skipped, None), delimiter=mark, skipinitialspace=True)
         header = next(reader)
-        numbered = [
-            (skipped + reader.line_num, tuple(row))
-            for row in reader
-            if row != header and "".join(row).strip()
-        ]
+        numbered = [(skipped + reader.line_num, tuple(row)) for row in reader if row != header and "".join(row).strip()]
     except csv.Error as error:
         raise InputError(f"{path} is not a CSV file ({error}). Check its quotes.") from None
     names = [_key(cell) for cell in header]
@@ -138,14 +130,10 @@ def read_table(path: Path, known: Collection[str]) -> Table:
         raise InputError(f"{path} has no rows under its header. Add one for each capture.")
     for line, row in numbered:
         if len(row) > len(names) and "".join(row[len(names) :]).strip():
-            raise InputError(
-                f"{path}, row {line}: more cells than the header has. Quote cells that hold {mark!r}."
-            )
+            raise InputError(f"{path}, row {line}: more cells than the header has. Quote cells that hold {mark!r}.")
     columns = {
         name: [_unguarded(cell.strip()) for cell in cells]
-        for name, cells in zip_longest(
-            names, zip_longest(*(row for _, row in numbered), fillvalue=""), fillvalue=()
-        )
+        for name, cells in zip_longest(names, zip_longest(*(row for _, row in numbered), fillvalue=""), fillvalue=())
         if name
     }
     return Table(path, columns, [line for line, _ in numbered])
@@ -170,6 +158,4 @@ def write_table(path: Path, header: Sequence[str], rows: Iterable[Sequence[objec
         writer = csv.writer(file, lineterminator="\n")
         writer.writerow(header)
         for row in rows:
-            writer.writerow(
-                f"'{cell}" if isinstance(cell, str) and _FORMULA.match(cell) else cell for cell in row
-            )
+            writer.writerow(f"'{cell}" if isinstance(cell, str) and _FORMULA.match(cell) else cell for cell in row)

@@ -22,9 +22,7 @@ for _name in COMMANDS:
 @app.callback(invoke_without_command=True)
 def options(
     version: Annotated[bool, typer.Option("--version", help="Print the version.")] = False,
-    verbose: Annotated[
-        bool, typer.Option("--verbose", help="Show TensorFlow's and LiteRT's own logs.")
-    ] = False,
+    verbose: Annotated[bool, typer.Option("--verbose", help="Show TensorFlow's and LiteRT's own logs.")] = False,
 ) -> None:
     """Face liveness detection for stereo and for RGB + depth + IR cameras."""
     if version:

@@ -36,18 +36,12 @@ Protocol = Annotated[
     str | None, Option(help="default, official, slnet-1 to 3, msfa, msfa-test1 to 5, or leave-out:SPECIES.")
 ]
 Epochs = Annotated[int | None, Option(help="Epochs in each stage.")]
-SettingsFile = Annotated[
-    Path | None, Option("--settings", "--config", help="A YAML or JSON file of settings.")
-]
+SettingsFile = Annotated[Path | None, Option("--settings", "--config", help="A YAML or JSON file of settings.")]
 Assignments = Annotated[
     list[str] | None, Option("--set", metavar="KEY=VALUE", help="Any setting, such as model.width=0.5.")
 ]
-LiveLabel = Annotated[
-    str | None, Option(metavar="0|1", help="Which value is live, if the labels are 0 and 1.")
-]
-DepthUnit = Annotated[
-    str | None, Option(help="mm (default), cm, m, or the millimetres in one step of depth.")
-]
+LiveLabel = Annotated[str | None, Option(metavar="0|1", help="Which value is live, if the labels are 0 and 1.")]
+DepthUnit = Annotated[str | None, Option(help="mm (default), cm, m, or the millimetres in one step of depth.")]
 Landmarks = Annotated[Path | None, Option(help="dlib's 68-landmark file, for SLNet's published alignment.")]
 Detector = Annotated[Path | None, Option(help="A YuNet .onnx file, to use in place of dlib's detector.")]
 Mistakes = Annotated[
@@ -56,8 +50,6 @@ Mistakes = Annotated[
 Portraits = Annotated[Path | None, Option(help="A folder of aligned portraits, for skin textures.")]
 Heads = Annotated[Path | None, Option(help="A morphable head model (.npz), for shapes.")]
 Stream = Annotated[str | None, Option(metavar="SOURCE")]
-SideBySide = Annotated[
-    str | None, Option(metavar="SOURCE", help="A video or camera whose frames hold both views.")
-]
+SideBySide = Annotated[str | None, Option(metavar="SOURCE", help="A video or camera whose frames hold both views.")]
 FolderRate = Annotated[float, Option(min=0.01, help="Frames a second in folders of frames.")]
 FaceBox = Annotated[str | None, Option(metavar="X,Y,W,H", help="The face, in pixels.")]

@@ -45,24 +45,16 @@ def print_metrics(metrics: dict[str, Any]) -> None:
             percent(by_clip),
         ]
 
-    rows = [
-        row(f"APCER {name}", count, "apcer_by_attack", name) for name, count in counts["by_attack"].items()
-    ]
+    rows = [row(f"APCER {name}", count, "apcer_by_attack", name) for name, count in counts["by_attack"].items()]
     rows += [row("APCER, worst", "", "apcer"), row("APCER, pooled", counts["attack"], "apcer_pooled")]
     rows += [
         row("BPCER", counts["live"], "bpcer"),
         row("ACER", "", "acer"),
         row("ACER, pooled", "", "acer_pooled"),
     ]
-    print_table(
-        [metrics.get("data", "").capitalize(), "Captures", "By frame", "95% interval", "By clip"], rows
-    )
-    threshold = (
-        "none (pass --threshold or --dev)" if metrics["threshold"] is None else f"{metrics['threshold']:.4g}"
-    )
-    print(
-        f"Threshold {threshold}. Undecided: {counts['undecided_live']} live, {counts['undecided_attack']} attack."
-    )
+    print_table([metrics.get("data", "").capitalize(), "Captures", "By frame", "95% interval", "By clip"], rows)
+    threshold = "none (pass --threshold or --dev)" if metrics["threshold"] is None else f"{metrics['threshold']:.4g}"
+    print(f"Threshold {threshold}. Undecided: {counts['undecided_live']} live, {counts['undecided_attack']} attack.")
     if metrics.get("auc") is not None:
         print(f"EER {percent(metrics['eer'])}, AUC {metrics['auc']:.5f}")
         for target, rate in metrics["tpr_at_fpr"].items():

@@ -93,6 +93,4 @@ class Dataset:
 def require_labels(captures: Sequence[Capture]) -> None:
     for capture in captures:
         if capture.live is None:
-            raise InputError(
-                f"{capture.where}: no label. Training and evaluation need a label, live or attack."
-            )
+            raise InputError(f"{capture.where}: no label. Training and evaluation need a label, live or attack.")

@@ -35,10 +35,7 @@ def cache_folder() -> Path:
 def _record_type(framing: Framing) -> np.dtype:
     size = framing.crop_size
     return np.dtype(
-        [
-            (name, "u1" if CHANNELS[name] == 3 else "<u2", (size, size, CHANNELS[name]))
-            for name in framing.streams
-        ]
+        [(name, "u1" if CHANNELS[name] == 3 else "<u2", (size, size, CHANNELS[name])) for name in framing.streams]
     )
 
 
@@ -55,9 +52,7 @@ class _Store:
 
     def __init__(self, cropper: Cropper) -> None:
         detector = (
-            "hog"
-            if cropper.detector is hog
-            else _stamp(getattr(cropper.detector, "path", None)) or os.urandom(8)
+            "hog" if cropper.detector is hog else _stamp(getattr(cropper.detector, "path", None)) or os.urandom(8)
         )
         setting = repr((_VERSION, cropper.framing.model_dump_json(), detector, _stamp(cropper.landmarks)))
         self.path = cache_folder() / f"crops-{hashlib.sha256(setting.encode()).hexdigest()[:16]}.sqlite"

@@ -25,15 +25,11 @@ _SHEET_ROWS = 20
 
 
 def _species(capture: Capture) -> str:
-    return (
-        "unlabelled" if capture.live is None else "live" if capture.live else capture.attack or "unspecified"
-    )
+    return "unlabelled" if capture.live is None else "live" if capture.live else capture.attack or "unspecified"
 
 
 def _crops(cropper: Cropper, capture: Capture, frames: dict[str, np.ndarray]) -> Crops:
-    return cropper.crop(
-        frames, None if capture.cropped else cropper.find(frames, capture.boxes), capture.boxes
-    )
+    return cropper.crop(frames, None if capture.cropped else cropper.find(frames, capture.boxes), capture.boxes)
 
 
 def _examine(cropper: Cropper, capture: Capture) -> tuple[str, str, list[bytes]]:
@@ -55,9 +51,7 @@ def inspect(dataset: Dataset, cropper: Cropper, sheet: Path | None) -> dict[str,
     problems, split_of = leaks(captures), {id(capture): capture.split for capture in captures}
     try:
         if not problems:
-            split_of = {
-                id(capture): name for name, part in vars(divide(captures)).items() for capture in part
-            }
+            split_of = {id(capture): name for name, part in vars(divide(captures)).items() for capture in part}
     except InputError as error:
         problems.append(str(error))
     faults: Counter[str] = Counter()
@@ -77,9 +71,7 @@ def inspect(dataset: Dataset, cropper: Cropper, sheet: Path | None) -> dict[str,
         write_bytes(sheet, encode_image(_contact_sheet(cropper, usable), ".png"))
     live, attack = (sum(capture.live is side for capture in captures) for side in (True, False))
     if bool(live) != bool(attack):
-        problems.append(
-            f"{dataset.path} has one class only. Training from scratch needs live captures and attacks."
-        )
+        problems.append(f"{dataset.path} has one class only. Training from scratch needs live captures and attacks.")
     return {
         "layout": dataset.layout,
         "captures": len(captures),
@@ -105,9 +97,5 @@ def _contact_sheet(cropper: Cropper, by_species: dict[str, list[Capture]]) -> np
         pictures = [side_by_side(_crops(cropper, capture, capture.frames())) for capture in chosen]
         strip = np.hstack([np.pad(picture, ((24, 0), (0, 4), (0, 0))) for picture in pictures])
         row = np.pad(strip, ((0, 0), (0, _SHEET_WIDTH - strip.shape[1]), (0, 0)))
-        rows.append(
-            cv2.putText(
-                row, species, (2, 18), cv2.FONT_HERSHEY_SIMPLEX, 0.55, (255, 255, 255), 1, cv2.LINE_AA
-            )
-        )
+        rows.append(cv2.putText(row, species, (2, 18), cv2.FONT_HERSHEY_SIMPLEX, 0.55, (255, 255, 255), 1, cv2.LINE_AA))
     return np.vstack(rows)

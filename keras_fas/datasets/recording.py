@@ -67,16 +67,12 @@ def record(
                 }
                 for stream, name in names.items():
                     (folder / name).write_bytes(encode_image(frames[stream], name[-4:]))
-                rows.append(
-                    {stream: f"{clip}/{name}" for stream, name in names.items()} | {"box": str(face)} | known
-                )
+                rows.append({stream: f"{clip}/{name}" for stream, name in names.items()} | {"box": str(face)} | known)
         except KeyboardInterrupt:
             say("Stopped.")
         if not rows or tracker is None:
             cause = f"mostly, {skipped.most_common(1)[0][0]}" if skipped else "the sources gave no frames"
-            raise InputError(
-                f"No usable frame was recorded: {cause}. Check the sources, the light and the distance."
-            )
+            raise InputError(f"No usable frame was recorded: {cause}. Check the sources, the light and the distance.")
     with FileLock(out / ".lock"):
         every = [*_earlier_rows(manifest, tracker.cropper.framing.kind), *rows]
         header = list({name: None for row in every for name in row})

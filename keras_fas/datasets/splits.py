@@ -24,15 +24,8 @@ def leaks(captures: Sequence[Capture]) -> list[str]:
     found = {}
     for capture in captures:
         for key in (("subject", capture.subject), ("clip", capture.clip)):
-            if (
-                key[1]
-                and capture.split
-                and seen.setdefault(key, capture.split) != capture.split
-                and key not in found
-            ):
-                found[key] = (
-                    f"{capture.where}: {key[0]} {key[1]!r} is in both {seen[key]} and {capture.split}."
-                )
+            if key[1] and capture.split and seen.setdefault(key, capture.split) != capture.split and key not in found:
+                found[key] = f"{capture.where}: {key[0]} {key[1]!r} is in both {seen[key]} and {capture.split}."
     return list(found.values())
 
 
@@ -70,14 +63,10 @@ def _draw(captures: Sequence[Capture], by: str, parts: int) -> list[list[Capture
         held = list(range(1, min(parts, len(names)))) * max(round(HELD_OUT * len(names)), 1)
         dealt = {len(names) * (2 * turn + 1) // (2 * len(held)): part for turn, part in enumerate(held)}
         part_of |= {name: dealt.get(place, 0) for place, name in enumerate(names)}
-    return [
-        [capture for capture in captures if part_of[getattr(capture, by)] == part] for part in range(parts)
-    ]
+    return [[capture for capture in captures if part_of[getattr(capture, by)] == part] for part in range(parts)]
 
 
 def require_both_classes(captures: Sequence[Capture], what: str) -> None:
     for live, name in ((True, "live captures"), (False, "attacks")):
         if not any(capture.live is live for capture in captures):
-            raise InputError(
-                f"{what} has no usable {name}. Both classes are needed: add some, from more subjects."
-            )
+            raise InputError(f"{what} has no usable {name}. Both classes are needed: add some, from more subjects.")

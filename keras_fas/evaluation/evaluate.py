@@ -60,17 +60,13 @@ def evaluate(
     """Without `protocol`, a model's own data is tested under the protocol it was trained with."""
     condition, threshold = choose("test", test.lower(), TESTS), model.threshold
     model.spec.require_dataset(dataset)
-    protocol = protocol or (
-        model.spec.protocol if dataset.fingerprint() == model.spec.trained_on else "default"
-    )
+    protocol = protocol or (model.spec.protocol if dataset.fingerprint() == model.spec.trained_on else "default")
     require_labels(captures := held_out(model, dataset, protocol))
     crops = prepare(captures, cropper or model.cropper())
     resized = None
     if condition.scale != 1 and hasattr(model.network, "at_size"):
         resized = model.network.at_size(round(model.spec.crop_size * condition.scale))
-    scores = score_crops(
-        resized or model.network, crops, lambda batch: condition.apply(batch, resized is not None)
-    )
+    scores = score_crops(resized or model.network, crops, lambda batch: condition.apply(batch, resized is not None))
     scores = scores.grouped(condition.groups)
     metrics = measure(scores, threshold) | {"protocol": protocol, "test": test, "data": origin_of(captures)}
     tones = np.array([capture.skin_tone for capture in captures])

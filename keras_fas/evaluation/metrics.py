@@ -39,19 +39,11 @@ def error_rates(scores: Scores, threshold: float | None) -> Metrics:
     wrong = np.zeros(0) if threshold is None else (scores.score >= threshold) != scores.live
 
     def measure(rows: np.ndarray) -> tuple[float | None, list[float] | None]:
-        return (
-            (None, None)
-            if threshold is None
-            else (_rate(wrong[rows]), rate_interval(wrong[rows], clusters[rows]))
-        )
+        return (None, None) if threshold is None else (_rate(wrong[rows]), rate_interval(wrong[rows], clusters[rows]))
 
     by_attack = {name: measure(rows) for name, rows in species.items()}
     known = [pair for pair in by_attack.values() if pair[0] is not None]
-    worst = (
-        (max(r or 0 for r, _ in known), np.max([i or [] for _, i in known], 0).tolist())
-        if known
-        else (None, None)
-    )
+    worst = (max(r or 0 for r, _ in known), np.max([i or [] for _, i in known], 0).tolist()) if known else (None, None)
     pooled, rejected = measure(~scores.live), measure(scores.live)
     rates, intervals = (
         {
@@ -100,11 +92,7 @@ def ranking(scores: Scores) -> Metrics:
 def measure(scores: Scores, threshold: float | None) -> Metrics:
     """Everything, by frame, and under `by_clip` the error rates by clip."""
     clips = scores.by_clip()
-    return (
-        error_rates(scores, threshold)
-        | ranking(scores)
-        | {"by_clip": clips and error_rates(clips, threshold)}
-    )
+    return error_rates(scores, threshold) | ranking(scores) | {"by_clip": clips and error_rates(clips, threshold)}
 
 
 def measure_file(

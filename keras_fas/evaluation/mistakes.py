@@ -23,9 +23,7 @@ class Mistake:
 def worst_mistakes(crops: CropSet, scores: Scores, threshold: float, model: Any = None) -> list[Mistake]:
     wrong = np.isfinite(scores.score) & ((scores.score >= threshold) != scores.live)
     ranked = np.argsort(-np.abs(scores.score - threshold))
-    rows = [
-        row for live in (False, True) for row in ranked[(wrong & (scores.live == live))[ranked]][:_EACH_CLASS]
-    ]
+    rows = [row for live in (False, True) for row in ranked[(wrong & (scores.live == live))[ranked]][:_EACH_CLASS]]
     if not rows:
         return []
     batch, maps = crops.read(rows), None
@@ -42,7 +40,5 @@ def worst_mistakes(crops: CropSet, scores: Scores, threshold: float, model: Any 
         if maps is not None:
             picture = np.hstack([picture, heat(maps[place], len(picture))])
         what = "Live, rejected" if capture.live else f"Attack ({capture.attack or 'unspecified'}), accepted"
-        mistakes.append(
-            Mistake(f"{what}: score {scores.score[row]:.2f}, {capture.clip or capture.subject}", picture)
-        )
+        mistakes.append(Mistake(f"{what}: score {scores.score[row]:.2f}, {capture.clip or capture.subject}", picture))
     return mistakes

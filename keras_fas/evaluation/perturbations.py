@@ -20,10 +20,7 @@ class Condition:
         """A model that takes only its own size gets the rescaled crop brought back to that size."""
         if self.scale == 1 and not self.blur:
             return batch
-        return {
-            name: np.stack([self._change(name, crop, any_size) for crop in crops])
-            for name, crops in batch.items()
-        }
+        return {name: np.stack([self._change(name, crop, any_size) for crop in crops]) for name, crops in batch.items()}
 
     def _change(self, stream: str, crop: np.ndarray, any_size: bool) -> np.ndarray:
         def filtered(image: np.ndarray) -> np.ndarray:

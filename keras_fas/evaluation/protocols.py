@@ -22,9 +22,7 @@ class Protocol:
 
     def split(self, dataset: Dataset, by: str = "subject") -> Splits:
         if self.official and not dataset.captures[0].split:
-            raise InputError(
-                f"{dataset.path} has no splits of its own. Add a split column, or use protocol default."
-            )
+            raise InputError(f"{dataset.path} has no splits of its own. Add a split column, or use protocol default.")
         splits = divide(dataset.captures, by)
         return Splits(
             _only(splits.train, self.train, self.unseen, dataset, "train"),

@@ -15,9 +15,7 @@ from keras_fas.images import encode_image
 
 def origin_of(captures: Sequence[Capture]) -> str:
     """`simulated`, `real`, or `simulated and real`."""
-    return " and ".join(
-        sorted({"simulated" if capture.simulated else "real" for capture in captures}, reverse=True)
-    )
+    return " and ".join(sorted({"simulated" if capture.simulated else "real" for capture in captures}, reverse=True))
 
 
 def _embedded(png: bytes) -> str:

@@ -35,9 +35,7 @@ def choose_threshold(dev: Scores, max_apcer: float | None = MAX_APCER) -> float:
     decided = np.isfinite(dev.score)
     live, attack = dev.score[dev.live & decided], dev.score[~dev.live & decided]
     if not len(live) or not len(attack):
-        raise InputError(
-            "The dev data has scores of one class only. A threshold needs live captures and attacks."
-        )
+        raise InputError("The dev data has scores of one class only. A threshold needs live captures and attacks.")
     threshold = equal_error(live=live, attack=attack)[0]
     if max_apcer is None:
         return threshold

@@ -42,9 +42,7 @@ class Box(NamedTuple):
         except (TypeError, ValueError):
             raise InputError(f"The box {value!r} is not four numbers. Write x y width height.") from None
         if not all(abs(number) < MAX_COORDINATE for number in box) or min(box.width, box.height) <= 0:
-            raise InputError(
-                f"The box {value!r} is out of range. Give pixels, with a positive width and height."
-            )
+            raise InputError(f"The box {value!r} is out of range. Give pixels, with a positive width and height.")
         return box
 
     @property

@@ -41,9 +41,7 @@ class Cropper:
             self.framing.require_depth_kind(depth_kind_of(frames["depth"]))
         missing = [name for name in self.framing.required if name not in frames]
         if missing or not set(frames) & set(self.framing.streams):
-            raise Unusable(
-                f"this model gives no verdict without {' and '.join(missing or self.framing.streams)}"
-            )
+            raise Unusable(f"this model gives no verdict without {' and '.join(missing or self.framing.streams)}")
 
     def find(self, frames: Frames, boxes: Mapping[str, Box]) -> Box:
         """The face in the reference stream: the given box, or else the detector's."""
@@ -62,9 +60,7 @@ class Cropper:
         """
         self.check_streams(frames)
         if self.framing.kind == "stereo":
-            return self._stereo(
-                frames["left"], frames["right"], box or whole_frame(frames["right"]), boxes.get("left")
-            )
+            return self._stereo(frames["left"], frames["right"], box or whole_frame(frames["right"]), boxes.get("left"))
         size, limits, reference = self.framing.crop_size, self.framing.limits, reference_of(frames)
         if box:
             guards.check_box(reference, box, frames[reference], limits, limits.min_face)
@@ -103,9 +99,7 @@ class Cropper:
             raise Unusable(NOT_THE_SAME_FACE)
         if self.framing.registration == "landmarks" and self.landmarks:
             left_face = hint or find_face(left, self.detector)
-            shift = np.subtract(
-                eye_corner(left, left_face, self.landmarks), eye_corner(right, box, self.landmarks)
-            )
+            shift = np.subtract(eye_corner(left, left_face, self.landmarks), eye_corner(right, box, self.landmarks))
             guards.check_box("left", moved := box.shifted(*shift.tolist()), left, limits, limits.min_face)
             left_crop = View(left, moved.square(margin), size, 1.1).crop()
         guards.check_picture("left", left_crop, limits)

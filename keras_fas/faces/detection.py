@@ -61,9 +61,7 @@ def _yunet(path: Path) -> Any:
     try:
         return cv2.FaceDetectorYN.create(str(path), "", (64, 64), 0.8)
     except cv2.error:
-        raise InputError(
-            f"{path} is not a YuNet model. Give the .onnx file for cv2.FaceDetectorYN."
-        ) from None
+        raise InputError(f"{path} is not a YuNet model. Give the .onnx file for cv2.FaceDetectorYN.") from None
 
 
 @dataclass(frozen=True)
@@ -77,9 +75,7 @@ class YuNet:
 
     def __call__(self, image: np.ndarray) -> list[Box]:
         for scale in sorted({min(size / min(image.shape[:2]), 1) for size in (120, 480)}):
-            small = cv2.cvtColor(
-                _resized(image, scale), cv2.COLOR_RGB2BGR if image.ndim == 3 else cv2.COLOR_GRAY2BGR
-            )
+            small = cv2.cvtColor(_resized(image, scale), cv2.COLOR_RGB2BGR if image.ndim == 3 else cv2.COLOR_GRAY2BGR)
             with _lock:
                 _yunet(self.path).setInputSize(small.shape[1::-1])
                 found = _yunet(self.path).detect(small)[1]

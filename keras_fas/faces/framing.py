@@ -1,7 +1,7 @@
 """What a model needs of its crops. This travels in the model's spec, so Kotlin reads the same values."""
 
 from collections.abc import Collection
-from typing import Literal
+from typing import Annotated, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
@@ -10,7 +10,7 @@ from keras_fas.streams import kind_of
 
 MOBILE_MARGIN = 1.15
 
-Stream = Literal["left", "right", "rgb", "depth", "ir"]
+Stream = Annotated[str, Field(pattern="^(left|right|rgb|depth|ir)$")]
 Registration = Literal["homography", "translation", "landmarks"]
 
 

@@ -50,9 +50,7 @@ def check_depth(crop: np.ndarray, limits: Limits) -> None:
         return
     distance = _lower_median(depth[valid])
     if not limits.min_distance <= distance <= limits.max_distance:
-        raise Unusable(
-            f"depth makes no sense as millimetres: it puts the face {distance:.0f} mm away (give its unit)"
-        )
+        raise Unusable(f"depth makes no sense as millimetres: it puts the face {distance:.0f} mm away (give its unit)")
     steps = np.abs(depth[:, 1:] - depth[:, :-1])[valid[:, 1:] & valid[:, :-1]]
     if not steps.size or _lower_median(steps) > limits.max_depth_step:
         raise Unusable("depth is noise")

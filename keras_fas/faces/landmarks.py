@@ -29,8 +29,6 @@ def eye_corner(image: np.ndarray, box: Box, model: Path) -> tuple[int, int]:
     import dlib
 
     x, y, width, height = map(int, box.rounded())
-    shape = load_predictor(model)(
-        np.ascontiguousarray(image), dlib.rectangle(x, y, x + width - 1, y + height - 1)
-    )
+    shape = load_predictor(model)(np.ascontiguousarray(image), dlib.rectangle(x, y, x + width - 1, y + height - 1))
     point = shape.part(_RIGHT_EYE_OUTER_CORNER)
     return point.x, point.y

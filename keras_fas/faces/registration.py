@@ -44,9 +44,7 @@ class View:
         """`warp` maps the pixels of the result to those of the plain crop."""
         matrix = self.from_crop if warp is None else self.from_crop @ warp
         flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
-        return cv2.warpPerspective(
-            self.pixels, matrix, (size or self.size,) * 2, None, flags, cv2.BORDER_REPLICATE
-        )
+        return cv2.warpPerspective(self.pixels, matrix, (size or self.size,) * 2, None, flags, cv2.BORDER_REPLICATE)
 
 
 def find_in_left(left: np.ndarray, right: np.ndarray, box: Box, hint: Box | None) -> Box:
@@ -75,13 +73,7 @@ def fit(left: View, right_crop: np.ndarray, homography: bool) -> tuple[np.ndarra
     warp = np.eye(3)
     warp[:rows] = found
     enlarge = _scaling(left.size / _FIT)
-    warp = (
-        enlarge
-        @ _scaling(1, -_SLACK, -_SLACK)
-        @ warp
-        @ _scaling(1, -_RIM, -_RIM)
-        @ _scaling(_FIT / left.size)
-    )
+    warp = enlarge @ _scaling(1, -_SLACK, -_SLACK) @ warp @ _scaling(1, -_RIM, -_RIM) @ _scaling(_FIT / left.size)
     return left.crop(warp), match
 
 

@@ -79,9 +79,7 @@ class LivenessChecker:
         self.spec.require_kind(images)
         frames = {name: standardise(name, image, self.depth_unit) for name, image in images.items()}
         named = sorted((name for name in given if name not in images), key="box".__eq__)
-        return frames, {
-            name.removesuffix("box")[:-1] or reference_of(frames): Box.parse(given[name]) for name in named
-        }
+        return frames, {name.removesuffix("box")[:-1] or reference_of(frames): Box.parse(given[name]) for name in named}
 
     def judge(self, frames: Frames, boxes: Mapping[str, Box]) -> Result:
         return self._decide(*_crop(self.cropper, frames, boxes))

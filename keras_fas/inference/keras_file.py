@@ -56,11 +56,7 @@ def describe(model: keras.Model, name: object) -> ModelSpec:
     """The spec that a model's own inputs imply. It has no threshold."""
     inputs = {tensor.name: tuple(tensor.shape[1:]) for tensor in getattr(model, "inputs", None) or []}
     size = next(iter(inputs.values()), (None,))[0]
-    shaped = (
-        inputs
-        and size
-        and all(shape == (size, size, CHANNELS.get(stream)) for stream, shape in inputs.items())
-    )
+    shaped = inputs and size and all(shape == (size, size, CHANNELS.get(stream)) for stream, shape in inputs.items())
     if not shaped or [tuple(output.shape[1:]) for output in model.outputs] != [(1,)]:
         raise InputError(
             f"{name} is not a liveness model. It needs square inputs of one size, named left and right or "
@@ -120,19 +116,13 @@ def load(path: Path, imports: Sequence[ModuleType]) -> keras.Model:
         for stored in _objects(config):
             name, module = stored["class_name"], stored.get("module") or "keras"
             if name in _UNSAFE:
-                raise InputError(
-                    f"{path} holds a Lambda layer or other stored code. Use a layer subclass instead."
-                )
+                raise InputError(f"{path} holds a Lambda layer or other stored code. Use a layer subclass instead.")
             registered = keras.saving.get_registered_object(stored.get("registered_name") or name, known)
             if registered is None and module.partition(".")[0] not in ("keras", "builtins"):
-                raise InputError(
-                    f"{path} uses {name} from {module}. If you trust that code, pass --import {module}."
-                )
+                raise InputError(f"{path} uses {name} from {module}. If you trust that code, pass --import {module}.")
         return keras.saving.load_model(path, known, compile=False, safe_mode=True)
     except InputError:
         raise
     except Exception as error:  # Keras and h5py raise nearly every kind for a damaged file
         cause = str(error).strip().partition("\n")[0][:200]
-        raise InputError(
-            f"{path} is damaged or is no Keras 3 model ({cause}). Copy or save it again."
-        ) from None
+        raise InputError(f"{path} is damaged or is no Keras 3 model ({cause}). Copy or save it again.") from None

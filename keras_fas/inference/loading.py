@@ -30,22 +30,16 @@ class LoadedModel:
     @property
     def threshold(self) -> float:
         if self.spec.threshold is None:
-            raise InputError(
-                f"{self.path} has no threshold. Fit one: kfas calibrate {self.path} DATA --out FILE"
-            )
+            raise InputError(f"{self.path} has no threshold. Fit one: kfas calibrate {self.path} DATA --out FILE")
         return self.spec.threshold
 
-    def cropper(
-        self, detector: Detector | str | Path | None = None, landmarks: str | Path | None = None
-    ) -> Cropper:
+    def cropper(self, detector: Detector | str | Path | None = None, landmarks: str | Path | None = None) -> Cropper:
         return Cropper(self.spec.framing, as_detector(detector), Path(landmarks) if landmarks else None)
 
     @property
     def keras_model(self) -> Any:
         if not hasattr(self.network, "model"):
-            raise InputError(
-                f"{self.path} is an exported file. This needs the run folder or the .keras file."
-            )
+            raise InputError(f"{self.path} is an exported file. This needs the run folder or the .keras file.")
         return self.network.model
 
 
@@ -54,9 +48,7 @@ def import_user_module(name: str) -> ModuleType:
         with quiet():
             return importlib.import_module(name.removesuffix(".py"))
     except (ImportError, TypeError, ValueError) as error:
-        raise InputError(
-            f"Cannot import {name}: {error}. Give a module in this folder or on PYTHONPATH."
-        ) from None
+        raise InputError(f"Cannot import {name}: {error}. Give a module in this folder or on PYTHONPATH.") from None
 
 
 def find_model(model: str | Path, pretrained_suffix: str = ".tflite") -> Path:
@@ -67,9 +59,7 @@ def find_model(model: str | Path, pretrained_suffix: str = ".tflite") -> Path:
     if path.is_dir() and not (path := path / RUN_MODEL).exists():
         raise InputError(f"{model} holds no {RUN_MODEL}. Give a run folder in which an epoch has finished.")
     if not path.is_file() or path.suffix.lower() not in (".keras", ".tflite"):
-        raise InputError(
-            f"{model} is not a model. Give stereo, multimodal, a run folder, or a .keras or .tflite file."
-        )
+        raise InputError(f"{model} is not a model. Give stereo, multimodal, a run folder, or a .keras or .tflite file.")
     return path
 
 

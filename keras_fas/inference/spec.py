@@ -29,8 +29,8 @@ class VideoRule(BaseModel):
 
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
-    frames: int = Field(3, ge=1)
-    max_gap: float = Field(0.5, gt=0)
+    frames: int = Field(default=3, ge=1)
+    max_gap: float = Field(default=0.5, gt=0)
 
 
 class ModelSpec(Framing):
@@ -84,9 +84,7 @@ def read_model_file(path: Path) -> tuple[bytes, ModelSpec | None]:
     try:
         with zipfile.ZipFile(io.BytesIO(content)) as archive:
             if sum(entry.file_size for entry in archive.infolist()) > MAX_MODEL_BYTES:
-                raise InputError(
-                    f"{path} unpacks to more than {MAX_MODEL_BYTES >> 20} MB. Check where it came from."
-                )
+                raise InputError(f"{path} unpacks to more than {MAX_MODEL_BYTES >> 20} MB. Check where it came from.")
             if ENTRY not in archive.namelist():
                 return content, None
             with archive.open(ENTRY) as entry:
@@ -98,9 +96,7 @@ def read_model_file(path: Path) -> tuple[bytes, ModelSpec | None]:
     except ValidationError as error:
         raise InputError(f"{path} has a faulty spec ({explain(error)}). Export it again.") from None
     except (zipfile.BadZipFile, zlib.error, ValueError, NotImplementedError, RuntimeError, EOFError):
-        raise InputError(
-            f"{path} is damaged, or was not written by keras-fas. Copy or export it again."
-        ) from None
+        raise InputError(f"{path} is damaged, or was not written by keras-fas. Copy or export it again.") from None
     if path.suffix.lower() == ".tflite":
         content = content[: spec.graph_bytes]
         if zlib.crc32(content) != spec.graph_crc32:
@@ -119,7 +115,5 @@ def with_spec(content: bytes, spec: ModelSpec, suffix: str) -> bytes:
     file = io.BytesIO(content)
     with zipfile.ZipFile(file, "a") as archive:
         for name, data in (entries | {ENTRY: spec.model_dump_json().encode()}).items():
-            archive.writestr(
-                zipfile.ZipInfo(name), data, zipfile.ZIP_DEFLATED if entries else zipfile.ZIP_STORED
-            )
+            archive.writestr(zipfile.ZipInfo(name), data, zipfile.ZIP_DEFLATED if entries else zipfile.ZIP_STORED)
     return file.getvalue()

@@ -11,9 +11,7 @@ from keras_fas.inference.verdict import Result
 
 def _probability(result: Result) -> float:
     """Above 0.5 is live, since that is where the challenges cut. Undecided is 0."""
-    return (
-        0.0 if result.score is None else 1 / (1 + math.exp(min((result.threshold - result.score) / 4, 700)))
-    )
+    return 0.0 if result.score is None else 1 / (1 + math.exp(min((result.threshold - result.score) / 4, 700)))
 
 
 def write_submission(path: Path, captures: Sequence[Capture], results: Sequence[Result]) -> None:

@@ -55,7 +55,5 @@ class VideoChecker:
         self._last_track, self._passed = track, passed
         passed.append(result.score)
         if len(passed) < self._rule.frames:
-            return self._checker.undecided(
-                f"waiting: {len(passed)} of {self._rule.frames} frames have passed", box
-            )
+            return self._checker.undecided(f"waiting: {len(passed)} of {self._rule.frames} frames have passed", box)
         return replace(result, score=min(passed))

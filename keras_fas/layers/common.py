@@ -21,9 +21,7 @@ def require_positive(**arguments: int) -> None:
 
 def channels_of(shape: Shape) -> int:
     if len(shape) != 4 or shape[-1] is None:
-        raise ValueError(
-            f"Expected feature maps of shape (batch, height, width, channels). Received: {shape}"
-        )
+        raise ValueError(f"Expected feature maps of shape (batch, height, width, channels). Received: {shape}")
     return shape[-1]
 
 

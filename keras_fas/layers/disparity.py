@@ -44,13 +44,9 @@ class DisparityLayer(keras.Layer):
         require_positive(filters=filters, kernel_size=kernel_size, strides=strides)
         self.operations = (operation,) if isinstance(operation, str) else tuple(operation)
         if not self.operations or not set(self.operations) <= set(OPERATIONS):
-            raise ValueError(
-                f"`operation` must be one or more of {OPERATIONS}. Received: operation={operation!r}"
-            )
+            raise ValueError(f"`operation` must be one or more of {OPERATIONS}. Received: operation={operation!r}")
         if gradient not in _GRADIENTS:
-            raise ValueError(
-                f"`gradient` must be one of {tuple(_GRADIENTS)}. Received: gradient={gradient!r}"
-            )
+            raise ValueError(f"`gradient` must be one of {tuple(_GRADIENTS)}. Received: gradient={gradient!r}")
         self.filters, self.gradient, self.kernel_size, self.strides = filters, gradient, kernel_size, strides
         self.features = self.make_features()
 

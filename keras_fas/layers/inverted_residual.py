@@ -46,9 +46,7 @@ class InvertedResidual(keras.Layer):
     def call(self, inputs: Tensor, training: bool | None = None) -> Tensor:
         # XNNPACK has no int8 average pooling, but it does have this, and folds the normalisation into it.
         skip = common.filter_each(inputs, np.full((2, 2), 0.25), 2) if self.strides == 2 else inputs
-        return common.chain(self.residual, inputs, training=training) + common.chain(
-            self.skip, skip, training=training
-        )
+        return common.chain(self.residual, inputs, training=training) + common.chain(self.skip, skip, training=training)
 
     def compute_output_shape(self, input_shape: Shape) -> Shape:
         return common.halved(input_shape, self.filters) if self.strides == 2 else input_shape

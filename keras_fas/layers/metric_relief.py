@@ -27,9 +27,7 @@ class MetricRelief(keras.Layer):
             level = ops.mean(weights * depth, (1, 2), keepdims=True) / total
             weights = known / (ops.abs(depth - level) + 10)
         height = (level - inputs) * valid
-        return ops.concatenate(
-            [ops.clip(height * (1 / 50), -1, 1), ops.clip(height * (1 / 200), -1, 1), valid], -1
-        )
+        return ops.concatenate([ops.clip(height * (1 / 50), -1, 1), ops.clip(height * (1 / 200), -1, 1), valid], -1)
 
     def compute_output_shape(self, input_shape: Shape) -> Shape:
         return (*input_shape[:3], 3)

@@ -18,13 +18,10 @@ def _band_passes(shape: tuple[int, ...], dtype: str | None = None) -> Tensor:
     for index in range(filters):
         offset, sigma = (-0.5 if index < filters // 2 else 0.5), (0.5, 0.9)[index % 2]
         inner, outer = (
-            np.exp(-((rows - offset) ** 2 + (columns - offset) ** 2) / (2 * s * s))
-            for s in (sigma, 2.2 * sigma + 0.3)
+            np.exp(-((rows - offset) ** 2 + (columns - offset) ** 2) / (2 * s * s)) for s in (sigma, 2.2 * sigma + 0.3)
         )
         kernels.append(4 * (inner / inner.sum() - outer / outer.sum()) / channels)
-    return ops.convert_to_tensor(
-        np.tile(np.stack(kernels, -1)[:, :, None], (1, 1, channels, 1)), dtype or "float32"
-    )
+    return ops.convert_to_tensor(np.tile(np.stack(kernels, -1)[:, :, None], (1, 1, channels, 1)), dtype or "float32")
 
 
 class _WithGradients(keras.Layer):
@@ -68,9 +65,7 @@ class ParallaxLayer(DisparityLayer):
         features, across, down = ops.split(right + left, 3, -1)
         products = [change * across, change * down, change * change, across * across + down * down, features]
         windows = ops.average_pool(ops.concatenate(products, -1), 3, 2, "same")
-        pairs = np.kron(
-            np.diag([1 / 4, 1 / 4, 1 / 2, 1 / 8, 1 / 2]), np.tile(np.eye(self.filters // 2), (2, 1))
-        )
+        pairs = np.kron(np.diag([1 / 4, 1 / 4, 1 / 2, 1 / 8, 1 / 2]), np.tile(np.eye(self.filters // 2), (2, 1)))
         summed = ops.conv(windows, ops.convert_to_tensor(pairs[None, None], windows.dtype))
         u, v, mismatch, texture, features = ops.split(summed, 5, -1)
         weight = 1 / (texture + 0.5 * mismatch + 0.003)
@@ -87,8 +82,6 @@ def _along_baseline(u: Tensor, v: Tensor) -> Tensor:
     bump = (middle / middle.mean() - wide / wide.mean())[None, :, :, None]
     bump = ops.convert_to_tensor(np.tile(bump, (1, 1, 1, u.shape[-1])), u.dtype)
     x, y = (ops.stop_gradient(ops.mean(shift * bump, (1, 2, 3), keepdims=True)) for shift in (u, v))
-    scale = ops.rsqrt(x * x + y * y + 1e-7) * ops.rsqrt(
-        ops.mean(u * u + v * v, (1, 2, 3), keepdims=True) + 1e-4
-    )
+    scale = ops.rsqrt(x * x + y * y + 1e-7) * ops.rsqrt(ops.mean(u * u + v * v, (1, 2, 3), keepdims=True) + 1e-4)
     x, y = x * scale, y * scale
     return ops.concatenate([u * x + v * y, v * x - u * y], -1)

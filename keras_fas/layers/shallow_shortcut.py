@@ -31,16 +31,12 @@ class ShallowShortcut(keras.Layer):
             *(common.convolution(common.channels_of(middle)), normalization()),
         ]
         if tuple(common.build_chain(self.reduce, shallow)[1:]) != tuple(middle[1:]):
-            raise ValueError(
-                f"Expected shallow features 4 times the size of the middle. Received: {input_shape}"
-            )
+            raise ValueError(f"Expected shallow features 4 times the size of the middle. Received: {input_shape}")
         self.attention.build(self.compute_output_shape(input_shape))
 
     def call(self, inputs: Sequence[Tensor], training: bool | None = None) -> Tensor:
         shallow, middle = inputs
-        return self.attention(
-            ops.concatenate([common.chain(self.reduce, shallow, training=training), middle], -1)
-        )
+        return self.attention(ops.concatenate([common.chain(self.reduce, shallow, training=training), middle], -1))
 
     def compute_output_shape(self, input_shape: Sequence[Shape]) -> Shape:
         return (*input_shape[1][:3], 2 * common.channels_of(input_shape[1]))

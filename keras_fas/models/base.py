@@ -21,9 +21,7 @@ class LivenessModel(keras.Model):
     margin = 1.0  # side of the crop over the side of the face box
     registration = "translation"
 
-    def __init__(
-        self, inputs: dict[str, Tensor], features: Tensor, arguments: dict[str, Any], **kwargs: Any
-    ) -> None:
+    def __init__(self, inputs: dict[str, Tensor], features: Tensor, arguments: dict[str, Any], **kwargs: Any) -> None:
         super().__init__(inputs=inputs, outputs=keras.layers.Dense(1, name="score")(features), **kwargs)
         self.arguments = arguments
 
@@ -47,18 +45,14 @@ def scaled(filters: int, width: float) -> int:
     return max(round(filters * width), 2)
 
 
-def convolve(
-    maps: Tensor, filters: int, size: int = 3, strides: int = 1, ceiling: float | None = 6.0
-) -> Tensor:
+def convolve(maps: Tensor, filters: int, size: int = 3, strides: int = 1, ceiling: float | None = 6.0) -> Tensor:
     """Convolution, batch normalisation and ReLU."""
     return keras.layers.ReLU(ceiling)(normalization()(convolution(filters, size, strides)(maps)))
 
 
 def check_modalities(modalities: Sequence[str], depth_kind: str) -> None:
     if not modalities or not set(modalities) <= set(MULTIMODAL):
-        raise ValueError(
-            f"`modalities` must be one or more of {MULTIMODAL}. Received: modalities={modalities!r}"
-        )
+        raise ValueError(f"`modalities` must be one or more of {MULTIMODAL}. Received: modalities={modalities!r}")
     if depth_kind not in ("metric", "relative"):
         raise ValueError(f"`depth_kind` must be 'metric' or 'relative'. Received: depth_kind={depth_kind!r}")
 

@@ -53,9 +53,7 @@ def _stage(maps: Tensor, filters: int, units: int, strides: int) -> Tensor:
 
 
 def _squeeze_and_excite(maps: Tensor) -> Tensor:
-    summary = layers.Dense(max(maps.shape[-1] // 16, 2), "relu")(
-        layers.GlobalAveragePooling2D(keepdims=True)(maps)
-    )
+    summary = layers.Dense(max(maps.shape[-1] // 16, 2), "relu")(layers.GlobalAveragePooling2D(keepdims=True)(maps))
     return maps * layers.Dense(maps.shape[-1], "sigmoid")(summary)
 
 
@@ -70,8 +68,7 @@ class MLFAStyle(LivenessModel):
         check_modalities(modalities, depth_kind)
         inputs, fused = raw_inputs(modalities, input_size), []
         branches = [
-            convolve(normalise(name, inputs[name], depth_kind), scaled(64, width), 7, 2, None)
-            for name in modalities
+            convolve(normalise(name, inputs[name], depth_kind), scaled(64, width), 7, 2, None) for name in modalities
         ]
         for level, (filters, units) in enumerate(((64, 3), (128, 4), (256, 6))):
             filters = scaled(filters, width)

@@ -33,18 +33,12 @@ class MSFA(LivenessModel):
     ) -> None:  # fmt: skip
         check_modalities(modalities, depth_kind)
         if len(num_units) != 4:
-            raise ValueError(
-                f"`num_units` needs one number for each of 4 blocks. Received: num_units={num_units!r}"
-            )
-        blocks = list(
-            zip((scaled(filters, width) for filters in _FILTERS), num_units, _EXPANSIONS, strict=True)
-        )
+            raise ValueError(f"`num_units` needs one number for each of 4 blocks. Received: num_units={num_units!r}")
+        blocks = list(zip((scaled(filters, width) for filters in _FILTERS), num_units, _EXPANSIONS, strict=True))
         inputs, branches = raw_inputs(modalities, input_size), []
         for stream in modalities:
             maps = normalise(stream, inputs[stream], depth_kind)
-            shallow = self.rs_block(*blocks[0])(
-                convolve(maps, scaled(32, width), strides=1 + (input_size >= 224))
-            )
+            shallow = self.rs_block(*blocks[0])(convolve(maps, scaled(32, width), strides=1 + (input_size >= 224)))
             middle = self.rs_block(*blocks[2])(self.rs_block(*blocks[1])(shallow))
             branches.append(ShallowShortcut()([shallow, middle]) if shortcut else middle)
         fused = self.rs_block(*blocks[3])(layers.Concatenate()(branches))

@@ -35,9 +35,7 @@ class MSFAMobile(LivenessModel):
         maps = convolve(normalise(main, inputs[main], depth_kind), scaled(16, width), strides=2)
         branches = [self.rs_block(scaled(24, width), 1, 2)(convolve(maps, scaled(16, width)))]
         branches += [
-            convolve(Standardization()(crop), scaled(4, width), 4, 4)
-            for name, crop in inputs.items()
-            if name != main
+            convolve(Standardization()(crop), scaled(4, width), 4, 4) for name, crop in inputs.items() if name != main
         ]
         maps = self.rs_block(scaled(32, width), 2, 2)(layers.Concatenate()(branches))
         maps = convolve(self.rs_block(scaled(48, width), 2, 2)(maps), scaled(64, width), 1)

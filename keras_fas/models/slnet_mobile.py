@@ -44,6 +44,4 @@ class SLNetMobile(LivenessModel):
         maps = convolve(convolve(maps, scaled(24, width)), scaled(24, width))
         maps = self.rs_block(scaled(48, width), 2, 2)(self.rs_block(scaled(32, width), 2, 2)(maps))
         features = layers.GlobalAveragePooling2D()(convolve(maps, scaled(64, width), 1))
-        super().__init__(
-            inputs, features, {"input_size": input_size, "width": width, "operation": operation}, **kwargs
-        )
+        super().__init__(inputs, features, {"input_size": input_size, "width": width, "operation": operation}, **kwargs)

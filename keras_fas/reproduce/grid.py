@@ -48,14 +48,10 @@ class Grid:
         if not (self.out / _RECORD).exists():
             refuse_overwrite(self.out, False, _RECORD)
         elif json.loads((self.out / _RECORD).read_bytes()) != record:
-            raise InputError(
-                f"{self.out} holds a grid with other data or settings. Repeat them, or use a new folder."
-            )
+            raise InputError(f"{self.out} holds a grid with other data or settings. Repeat them, or use a new folder.")
         self._record = record
         size = "reduced models" if self.small else "the paper's sizes"
-        self._page = [
-            f"# {paper}: {origin_of(self.dataset.captures)} data, {size}\n\nRates are percentages.\n"
-        ]
+        self._page = [f"# {paper}: {origin_of(self.dataset.captures)} data, {size}\n\nRates are percentages.\n"]
 
     def run(self, name: str, arch: str, model: Mapping[str, Any], **settings: Any) -> Path:
         """Train one cell, or finish it, unless it is finished."""

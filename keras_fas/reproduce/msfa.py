@@ -34,8 +34,7 @@ def _rates(metrics: Metrics) -> list[str]:
     """The paper pools its attacks. A star marks an FPR that there are too few attacks to resolve."""
     rates = [points(metrics[name]) for name in ("apcer_pooled", "bpcer", "acer_pooled")]
     return rates + [
-        points(rate) + "*" * (name in metrics["unresolved_fpr"])
-        for name, rate in metrics["tpr_at_fpr"].items()
+        points(rate) + "*" * (name in metrics["unresolved_fpr"]) for name, rate in metrics["tpr_at_fpr"].items()
     ]
 
 
@@ -48,16 +47,11 @@ def reproduce(grid: Grid) -> None:
     for table, (title, names) in _COMPARISONS.items():
         rows = [[name, test, *_rates(results[name][test])] for name in names for test in tests]
         grid.table(table, f"{title} (* too few attacks to resolve)", ["Model", "Test", *_COLUMNS], rows)
-    rows = [
-        [name, *_rates(json.loads((runs[name] / METRICS).read_bytes())["dev"])]
-        for name in ("MSFA", _BASELINE)
-    ]
+    rows = [[name, *_rates(json.loads((runs[name] / METRICS).read_bytes())["dev"])] for name in ("MSFA", _BASELINE)]
     grid.table("validation", "On the validation set, which chose the threshold", ["Model", *_COLUMNS], rows)
     for figure in ("pretraining", "units"):
         title, names = _COMPARISONS[figure]
-        histories = {
-            name: read_table(runs[name] / HISTORY, ["dev_acer"]).numbers("dev_acer") for name in names
-        }
+        histories = {name: read_table(runs[name] / HISTORY, ["dev_acer"]).numbers("dev_acer") for name in names}
         grid.figure(
             figure,
             title,

@@ -35,8 +35,7 @@ def _columns(test: str) -> list[str]:
 
 def _rates(metrics: Metrics, test: str) -> list[float | None]:
     return [
-        metrics[name.lower()] if name.isupper() else metrics["apcer_by_attack"].get(name)
-        for name in _columns(test)
+        metrics[name.lower()] if name.isupper() else metrics["apcer_by_attack"].get(name) for name in _columns(test)
     ]
 
 
@@ -44,8 +43,7 @@ def _spread(results: Sequence[dict[str, Metrics]], test: str) -> list[str]:
     """Mean and sample standard deviation over the protocols, as in the paper."""
     columns = zip(*(_rates(result[test], test) for result in results), strict=True)
     return [
-        "n/a" if None in rates else f"{points(np.mean(rates))} ± {points(np.std(rates, ddof=1))}"
-        for rates in columns
+        "n/a" if None in rates else f"{points(np.mean(rates))} ± {points(np.std(rates, ddof=1))}" for rates in columns
     ]
 
 
@@ -68,25 +66,15 @@ def reproduce(grid: Grid) -> None:
         rows: list[list[object]] = []
         for name in _DISPARITIES:
             rows += [
-                [name, place, *map(points, _rates(result[test], test))]
-                for place, result in enumerate(results[name], 1)
+                [name, place, *map(points, _rates(result[test], test))] for place, result in enumerate(results[name], 1)
             ]
             rows.append([name, "mean", *_spread(results[name], test)])
-        grid.table(
-            f"table{number}", f"Table {number}: {title}", ["Disparity", "Protocol", *_columns(test)], rows
-        )
+        grid.table(f"table{number}", f"Table {number}: {title}", ["Disparity", "Protocol", *_columns(test)], rows)
     compared = [*_STAND_INS, "APD"]
-    rows = [
-        [name, test, *_spread(results[name], test)]
-        for name in compared
-        for test in TESTS
-        if test != "species"
-    ]
+    rows = [[name, test, *_spread(results[name], test)] for name in compared for test in TESTS if test != "species"]
     grid.table("table9", "Table 9: against the baselines", ["Method", "Test", *_columns("overall")], rows)
     rows = [[name, *_spread(results[name], "species")] for name in compared]
-    grid.table(
-        "table10", "Table 10: against the baselines, by species", ["Method", *_columns("species")], rows
-    )
+    grid.table("table10", "Table 10: against the baselines, by species", ["Method", *_columns("species")], rows)
     for place in range(len(_PROTOCOLS)):
         title = f"Scaled by 1/2, protocol {place + 1}"
         curves = {name: grid.scores(runs[name][place], "scale-down") for name in _DISPARITIES}

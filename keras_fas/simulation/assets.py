@@ -20,9 +20,7 @@ def load_assets(portraits: Path | None, heads: Path | None, split: str) -> Asset
     if portraits:
         files = sorted(path for path in portraits.glob("[!.]*") if path.suffix.lower() in IMAGE_SUFFIXES)
         if len(files) < 10:
-            raise InputError(
-                f"{portraits} holds {len(files)} images. Give a folder of at least 10 aligned portraits."
-            )
+            raise InputError(f"{portraits} holds {len(files)} images. Give a folder of at least 10 aligned portraits.")
         pictures = [
             cv2.resize(read_image(path, "rgb"), (256, 256), interpolation=cv2.INTER_AREA)
             for number, path in enumerate(files)

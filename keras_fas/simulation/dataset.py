@@ -70,14 +70,8 @@ class Simulation:
     def write(self, out: Path, force: bool = False) -> Path:
         """Render everything into the folder `out`, and return its manifest."""
         refuse_overwrite(out, force, marker="manifest.csv")
-        if (
-            min(self.subjects, self.frames) < 1
-            or self.seed < 0
-            or not 96 <= min(self.size) <= max(self.size) <= 2048
-        ):
-            raise InputError(
-                "Subjects and frames must be at least 1, the seed at least 0, and sides 96 to 2048 px."
-            )
+        if min(self.subjects, self.frames) < 1 or self.seed < 0 or not 96 <= min(self.size) <= max(self.size) <= 2048:
+            raise InputError("Subjects and frames must be at least 1, the seed at least 0, and sides 96 to 2048 px.")
         self.studio("train")
         streams = STEREO if self.kind == "stereo" else MULTIMODAL
         with whole(out) as folder:

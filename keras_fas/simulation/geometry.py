@@ -68,9 +68,7 @@ class Figure:
         def move(meshes: list[Mesh]) -> list[Mesh]:
             return [mesh.at(mesh.vertices @ turn.T + shift) for mesh in meshes]
 
-        return Figure(
-            move(self.meshes), self.keypoints @ turn.T + shift, self.for_left and move(self.for_left)
-        )
+        return Figure(move(self.meshes), self.keypoints @ turn.T + shift, self.for_left and move(self.for_left))
 
     def plus(self, meshes: list[Mesh]) -> "Figure":
         return Figure(self.meshes + meshes, self.keypoints, self.for_left and self.for_left + meshes)

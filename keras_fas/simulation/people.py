@@ -40,9 +40,7 @@ class Person:
         self.texture, self.hair = skin.face_texture(rng, self.tone, hairline, beard, self.portrait)
         self.uv = skin.unwrap(self.shape.reference).astype(np.float32)
         x, y = self.uv[:, 0] - skin.MIDDLE, self.shape.reference[:, 1]
-        volume = (
-            skin.hair_mask(x, y - 6, hairline) * rng.uniform(2, 20) + skin.beard_mask(x, y) * 7 * beard**2
-        )
+        volume = skin.hair_mask(x, y - 6, hairline) * rng.uniform(2, 20) + skin.beard_mask(x, y) * 7 * beard**2
         outward = self.shape.reference - [0, 20, 10]
         self.volume = outward / np.linalg.norm(outward, axis=1, keepdims=True) * volume[:, None]
         self.scale = rng.uniform(0.88, 1.07)
@@ -51,9 +49,7 @@ class Person:
 
     def head(self, rng: np.random.Generator, dressed: bool = True) -> Figure:
         """The head with a random expression. The skin is the first mesh."""
-        vertices = ((self.shape.express(rng) + self.volume - _FACE) * _TO_WORLD * self.scale).astype(
-            np.float32
-        )
+        vertices = ((self.shape.express(rng) + self.volume - _FACE) * _TO_WORLD * self.scale).astype(np.float32)
         face = Mesh(vertices, self.shape.triangles, self.uv, self.texture, shade=self.shape.shade)
         meshes = [replace(face, gloss=rng.uniform(0, 0.3), shininess=log_uniform(rng, 10, 50))]
         keypoints = vertices[self.shape.keypoints]

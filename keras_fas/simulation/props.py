@@ -19,9 +19,7 @@ def ellipsoid(centre: list[float], radii: list[float], texture: np.ndarray, step
 def long_hair(rng: np.random.Generator, texture: np.ndarray) -> Mesh:
     """A curtain round the back and sides of a head whose face is at the origin."""
     gap = rng.uniform(0.75, 1.5)
-    around, y = np.meshgrid(
-        np.linspace(gap, 2 * np.pi - gap, 22), np.linspace(-105, rng.uniform(50, 210), 12)
-    )
+    around, y = np.meshgrid(np.linspace(gap, 2 * np.pi - gap, 22), np.linspace(-105, rng.uniform(50, 210), 12))
     radius = np.interp(y, [-105, -60, 0, 210], [66, 86, 90, 84]) * rng.uniform(0.97, 1.2)
     radius = radius + rng.normal(0, 2.5, y.shape)
     points = np.stack([radius * np.sin(around), y, 88 - 1.1 * radius * np.cos(around)], -1)

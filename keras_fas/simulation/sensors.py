@@ -127,9 +127,7 @@ class DepthSensor:
     def _infrared(self, rng: np.random.Generator, echo: np.ndarray) -> np.ndarray:
         image = _blur(echo, rng.uniform(0.5, 1.1)) + rng.uniform(0, 0.08)
         if self.principle != "time-of-flight" and rng.random() < 0.4:
-            image *= 1 + rng.uniform(0.2, 1) * _blur(
-                (white_noise(rng, image.shape) > 1.2).astype(np.float32), 0.6
-            )
+            image *= 1 + rng.uniform(0.2, 1) * _blur((white_noise(rng, image.shape) > 1.2).astype(np.float32), 0.6)
         image = image / (float(_middle(image).mean()) + 0.15)
         image = np.maximum(image + white_noise(rng, image.shape) * log_uniform(rng, 0.004, 0.04), 0)
         if self.infrared_bits == 8:

@@ -65,9 +65,7 @@ def procedural(rng: np.random.Generator) -> Shape:
     z += rng.uniform(3, 8) * bump(15, -4, 7, 8) + rng.uniform(0, 6) * bump(28, 55, 26, 9)
     z += rng.uniform(1, 5) * bump(32, 34, 12, 7) - rng.uniform(4, 13) * bump(27, 35, 20, 14)
     z += rng.uniform(0, 8) * bump(45, 5, 20, 20) + rng.uniform(3, 12) * bump(0, -32, 26, 17)
-    z += rng.uniform(1, 4) * (bump(0, -28, 18, 4) + bump(0, -42, 16, 5)) + rng.normal(2, 3) * bump(
-        0, -68, 20, 11
-    )
+    z += rng.uniform(1, 4) * (bump(0, -28, 18, 4) + bump(0, -42, 16, 5)) + rng.normal(2, 3) * bump(0, -68, 20, 11)
     ears = np.exp(-(((y - 18) / 22) ** 4) - ((z - 10) / 12) ** 2)
     neutral = np.stack([x + np.sign(x) * rng.uniform(5, 16) * ears, y, z], 1)
     neutral *= rng.normal(1, 0.04, 3)
@@ -108,9 +106,7 @@ class MorphableModel:
 
     def _simplify(self) -> None:
         """Merge vertices closer than a pixel or two. The lips stay apart, being far apart when open."""
-        opened = self.vertices + (
-            self.expression[self.names.index("jawOpen")] if "jawOpen" in self.names else 0
-        )
+        opened = self.vertices + (self.expression[self.names.index("jawOpen")] if "jawOpen" in self.names else 0)
         _, kept, merged = np.unique(np.round(opened / 4), axis=0, return_index=True, return_inverse=True)
         triangles = merged.ravel()[self.triangles].astype(np.int32)
         self.triangles = triangles[(triangles != np.roll(triangles, 1, 1)).all(1)]
@@ -126,8 +122,6 @@ class MorphableModel:
             mix = {self.names[i]: rng.uniform(0, 0.7) for i in rng.integers(len(self.names), size=2)}
             mix |= {"jawOpen": _jaw_opening(rng), "mouthSmile_L": smile, "mouthSmile_R": smile}
             used = [(name, weight) for name, weight in mix.items() if weight and name in self.names]
-            return neutral + sum(
-                float(weight) * self.expression[self.names.index(name)] for name, weight in used
-            )
+            return neutral + sum(float(weight) * self.expression[self.names.index(name)] for name, weight in used)
 
         return Shape(self.vertices, self.triangles, self.keypoints, self.shade, express)

@@ -70,9 +70,7 @@ def _painted(rng: np.random.Generator, skin: np.ndarray, hair: np.ndarray) -> np
 
 def _from_portrait(rng: np.random.Generator, portrait: np.ndarray, skin: np.ndarray) -> np.ndarray:
     """Wrap a 256 px portrait, eyes at (96, 121) and (159, 121), round the head in the given skin tone."""
-    across = (
-        np.interp(np.abs(_X[0]), [0, 48, 70, 160], [0, 48, 61, 84]) * np.sign(_X[0]) * rng.choice([-1, 1])
-    )
+    across = np.interp(np.abs(_X[0]), [0, 48, 70, 160], [0, 48, 61, 84]) * np.sign(_X[0]) * rng.choice([-1, 1])
     columns = np.tile((127.5 + across).astype(np.float32), (SIZE, 1))
     image = cv2.remap(portrait, columns, 121.5 + 0.97 * (34 - _Y), cv2.INTER_LINEAR, None, cv2.BORDER_REFLECT)
     image = np.dstack([image, image[..., 0]]).astype(np.float32)
@@ -94,9 +92,7 @@ def face_texture(
     if beard:
         cover = np.maximum(cover, beard * beard_mask(_X, _Y))
     image = _blend(image, strands, cover)
-    pores = rng.uniform(0.005, 0.035) * blotches(rng, shape, 3) + rng.uniform(0.01, 0.04) * blotches(
-        rng, shape, 14
-    )
+    pores = rng.uniform(0.005, 0.035) * blotches(rng, shape, 3) + rng.uniform(0.01, 0.04) * blotches(rng, shape, 14)
     return to_bytes(image * (1 + pores[..., None])), to_bytes(strands)
 
 

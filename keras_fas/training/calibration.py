@@ -14,14 +14,10 @@ from keras_fas.inference.spec import read_model_file, with_spec
 from keras_fas.training.corpus import Corpus, check_fits, rehearsal
 
 
-def calibrate(
-    model: LoadedModel, dataset: Dataset, out: Path, cropper: Cropper, force: bool = False
-) -> Metrics:
+def calibrate(model: LoadedModel, dataset: Dataset, out: Path, cropper: Cropper, force: bool = False) -> Metrics:
     """Write a copy of the model whose threshold comes from the data's dev split, or all of it if it has none."""
     if out.suffix.lower() != model.path.suffix.lower():
-        raise InputError(
-            f"{out} must end in {model.path.suffix}, like the model. kfas export converts between them."
-        )
+        raise InputError(f"{out} must end in {model.path.suffix}, like the model. kfas export converts between them.")
     refuse_overwrite(out, force)
     spec = model.spec
     check_fits(dataset, spec)

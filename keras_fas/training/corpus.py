@@ -48,9 +48,9 @@ def rehearsal(spec: ModelSpec) -> Splits:
     with FileLock(folder.with_suffix(".lock")):
         if not (folder / "manifest.csv").exists():
             say("Simulating captures to mix in. This happens once.")
-            Simulation(
-                spec.kind, 120, 1, _REHEARSAL_SEED, live_clips=12, held_out=(40, 0), size=(176, 176)
-            ).write(folder)
+            Simulation(spec.kind, 120, 1, _REHEARSAL_SEED, live_clips=12, held_out=(40, 0), size=(176, 176)).write(
+                folder
+            )
     unseen = get_protocol(spec.protocol).unseen
     kept = [capture for capture in open_dataset(folder).captures if capture.attack not in unseen]
     return Splits([c for c in kept if c.split == "train"], [c for c in kept if c.split == "dev"], [])

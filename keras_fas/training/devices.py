@@ -26,9 +26,7 @@ class Devices:
         """The first replica's values, so that all workers take the same decision."""
         if self.replicas == 1:
             return values
-        spread = self.strategy.experimental_distribute_values_from_function(
-            lambda _: tf.constant([values], tf.float64)
-        )
+        spread = self.strategy.experimental_distribute_values_from_function(lambda _: tf.constant([values], tf.float64))
         return np.asarray(self.strategy.gather(spread, 0))[0].tolist()
 
 
@@ -39,8 +37,6 @@ def find_devices() -> Devices:
         try:
             return Devices(tf.distribute.MultiWorkerMirroredStrategy())
         except (ValueError, KeyError, TypeError, AttributeError) as error:
-            raise InputError(
-                f"TF_CONFIG is not a cluster and a task ({error}). See docs/training.md."
-            ) from None
+            raise InputError(f"TF_CONFIG is not a cluster and a task ({error}). See docs/training.md.") from None
     gpus = tf.config.list_logical_devices("GPU")
     return Devices(tf.distribute.MirroredStrategy() if len(gpus) > 1 else tf.distribute.get_strategy())

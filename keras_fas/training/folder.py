@@ -63,9 +63,7 @@ class RunFolder:
             return RunSettings.model_validate(stored)
         except (json.JSONDecodeError, ValidationError) as error:
             cause = explain(error) if isinstance(error, ValidationError) else error
-            raise InputError(
-                f"{path} is damaged ({cause}). Restore it, or train into a new folder."
-            ) from None
+            raise InputError(f"{path} is damaged ({cause}). Restore it, or train into a new folder.") from None
 
     @contextmanager
     def locked(self) -> Iterator[None]:
@@ -74,9 +72,7 @@ class RunFolder:
         try:
             lock = FileLock(self.path / ".lock").acquire(timeout=0)
         except Timeout:
-            raise InputError(
-                f"{self.path} is in use by another run. Wait for it, or choose another folder."
-            ) from None
+            raise InputError(f"{self.path} is in use by another run. Wait for it, or choose another folder.") from None
         with lock:
             for leftover in self.path.glob(f"{PARTIAL}*"):
                 leftover.unlink()
@@ -89,9 +85,7 @@ class RunFolder:
 
     def save_checkpoint(self, checkpoint: Checkpoint) -> None:
         arrays: dict[str, Any] = {
-            f"{group}.{index}": array
-            for group in _LISTS
-            for index, array in enumerate(getattr(checkpoint, group))
+            f"{group}.{index}": array for group in _LISTS for index, array in enumerate(getattr(checkpoint, group))
         }
         with whole(self.path / CHECKPOINT) as scratch:
             np.savez(scratch, history=json.dumps(checkpoint.history), hardness=checkpoint.hardness, **arrays)
@@ -101,12 +95,7 @@ class RunFolder:
             return None
         try:
             with np.load(path) as file:
-                lists = {
-                    group: [file[name] for name in file.files if name.startswith(f"{group}.")]
-                    for group in _LISTS
-                }
+                lists = {group: [file[name] for name in file.files if name.startswith(f"{group}.")] for group in _LISTS}
                 return Checkpoint(json.loads(file["history"].item()), hardness=file["hardness"], **lists)
         except (ValueError, KeyError, EOFError, zipfile.BadZipFile):
-            raise InputError(
-                f"{path} is damaged. Start again with --force, or use --init on this run."
-            ) from None
+            raise InputError(f"{path} is damaged. Start again with --force, or use --init on this run.") from None

@@ -31,9 +31,7 @@ def _best(history: list[dict[str, Any]]) -> dict[str, Any]:
 
 def _assign(variables: list[keras.Variable], values: list[np.ndarray]) -> None:
     if [tuple(variable.shape) for variable in variables] != [value.shape for value in values]:
-        raise InputError(
-            "The checkpoint belongs to another model. Resume with the same code, or start a new run."
-        )
+        raise InputError("The checkpoint belongs to another model. Resume with the same code, or start a new run.")
     for variable, value in zip(variables, values, strict=True):
         variable.assign(value)
 
@@ -55,9 +53,7 @@ class Loop:
         recipe, model, network = self.stepper.recipe, self.stepper.model, keras_file.KerasNetwork(self.judge)
         history, best = (checkpoint.history, checkpoint.best_weights) if checkpoint else ([], [])
         if self.devices.from_chief([len(history)]) != [len(history)]:
-            raise InputError(
-                f"The workers see different checkpoints in {self.folder.path}. Put it on shared storage."
-            )
+            raise InputError(f"The workers see different checkpoints in {self.folder.path}. Put it on shared storage.")
         if checkpoint:
             _assign(model.variables, checkpoint.weights)
             _assign(self.stepper.optimizer.variables, checkpoint.optimizer)
@@ -80,18 +76,14 @@ class Loop:
                 self.folder.save_checkpoint(Checkpoint(history, weights, optimizer, best, self.feed.hardness))
                 self._publish(history, best if best is weights else None)
                 acer = percent(history[-1]["dev_acer"])
-                say(
-                    f"Epoch {epoch + 1}/{total}: loss {row['loss']:.4f}, dev ACER {acer}, {row['rate']:.0f} captures/s"
-                )
+                say(f"Epoch {epoch + 1}/{total}: loss {row['loss']:.4f}, dev ACER {acer}, {row['rate']:.0f} captures/s")
         _assign(self.judge.variables, best)
         return history
 
     def _train(self, epoch: int, total: int) -> dict[str, Any]:
         recipe, start, losses = self.stepper.recipe, time.perf_counter(), []
         order = self.feed.order(recipe.stages[epoch // recipe.epochs], epoch)
-        for loss in track(
-            self.stepper.epoch(self.feed, order, epoch), f"Epoch {epoch + 1}/{total}", len(order)
-        ):
+        for loss in track(self.stepper.epoch(self.feed, order, epoch), f"Epoch {epoch + 1}/{total}", len(order)):
             if not math.isfinite(loss):
                 raise _diverged(epoch)
             losses.append(loss)

@@ -42,11 +42,7 @@ class Feed:
 
     def _chances(self, pool: np.ndarray) -> np.ndarray:
         """Half for each class; within a class, half each for recorded and rehearsed captures."""
-        weights = (
-            self.hardness[pool].astype(float) + _EASY_WEIGHT
-            if self.recipe.hard_mining
-            else np.ones(len(pool))
-        )
+        weights = self.hardness[pool].astype(float) + _EASY_WEIGHT if self.recipe.hard_mining else np.ones(len(pool))
         for groups in (2 * self.live[pool] + self.rehearsed[pool], self.live[pool].astype(int)):
             weights /= np.bincount(groups, weights)[groups]
         return weights / weights.sum()
@@ -71,8 +67,6 @@ class Feed:
                 augment(rng, batch, live, self.recipe, framing.required)
                 yield batch, live, captures
 
-        shapes = {
-            name: tf.TensorSpec((self.per_replica, size, size, CHANNELS[name])) for name in framing.streams
-        }
+        shapes = {name: tf.TensorSpec((self.per_replica, size, size, CHANNELS[name])) for name in framing.streams}
         signature = (shapes, tf.TensorSpec([self.per_replica]), tf.TensorSpec([self.per_replica], tf.int64))
         return tf.data.Dataset.from_generator(batches, output_signature=signature).prefetch(4)

@@ -20,38 +20,38 @@ class Recipe(BaseModel):
 
     model: dict[str, Any] = {}
     protocol: str = "default"
-    seed: int = Field(0, ge=0, lt=2**31)
+    seed: int = Field(default=0, ge=0, lt=2**31)
 
-    epochs: int = Field(30, ge=1)
-    stages: tuple[Literal["plain", "live-doubled", "balanced"], ...] = Field(("balanced",), min_length=1)
-    batch_size: int = Field(64, ge=2)
+    epochs: int = Field(default=30, ge=1)
+    stages: tuple[Literal["plain", "live-doubled", "balanced"], ...] = Field(default=("balanced",), min_length=1)
+    batch_size: int = Field(default=64, ge=2)
     optimizer: Literal["sgd", "adam"] = "adam"
-    learning_rate: float = Field(6e-3, gt=0)
-    momentum: float = Field(0.9, ge=0, lt=1)
+    learning_rate: float = Field(default=6e-3, gt=0)
+    momentum: float = Field(default=0.9, ge=0, lt=1)
     schedule: Literal["cosine", "steps"] = "cosine"
-    warmup: float = Field(0.04, ge=0, lt=1)
-    weight_decay: float = Field(0.03, ge=0)
-    l2: float = Field(0.0, ge=0)
+    warmup: float = Field(default=0.04, ge=0, lt=1)
+    weight_decay: float = Field(default=0.03, ge=0)
+    l2: float = Field(default=0.0, ge=0)
     freeze_statistics: bool = False
     hard_mining: bool = True
 
-    jitter_copies: int = Field(3, ge=0, le=32)
+    jitter_copies: int = Field(default=3, ge=0, le=32)
     flip: bool = True
     recolour: bool = True
     warp: bool = False
-    drop_streams: float = Field(0.4, ge=0, le=1)
-    swap_streams: float = Field(0.25, ge=0, le=1)
-    flatten: float = Field(0.0, ge=0, le=0.5)
+    drop_streams: float = Field(default=0.4, ge=0, le=1)
+    swap_streams: float = Field(default=0.25, ge=0, le=1)
+    flatten: float = Field(default=0.0, ge=0, le=0.5)
 
     registration: Registration | None = None
     landmarks: Path | None = None
     detector: Path | None = None
-    margin: float | None = Field(None, ge=0.5, le=4)
-    max_apcer: float | None = Field(0.01, ge=0, le=1)
+    margin: float | None = Field(default=None, ge=0.5, le=4)
+    max_apcer: float | None = Field(default=0.01, ge=0, le=1)
 
     live_label: Literal["0", "1"] | None = None
     depth_unit: str = "mm"
-    frames_per_clip: int = Field(30, ge=1)
+    frames_per_clip: int = Field(default=30, ge=1)
     show_mistakes: bool = False
 
     @field_validator("live_label", mode="before")
@@ -76,9 +76,7 @@ class Recipe(BaseModel):
         try:
             return Recipe(**self.model_dump() | changes)
         except ValidationError as error:
-            raise InputError(
-                f"In {origin}: {explain(error)}. The keys are {', '.join(Recipe.model_fields)}."
-            ) from None
+            raise InputError(f"In {origin}: {explain(error)}. The keys are {', '.join(Recipe.model_fields)}.") from None
 
 
 def _key(key: object) -> str:
@@ -91,10 +89,11 @@ def _value(key: str, value: Any) -> Any:
         return {_key(inner): _value(key, item) for inner, item in value.items()}
     if not isinstance(value, str) or key in ("landmarks", "detector"):
         return value
+    value = value.strip().lower()
     try:
-        return float(value.replace(",", ".")) if "," in value or "e" in value.lower() else value
+        return float(value.replace(",", ".")) if "," in value or "e" in value else value
     except ValueError:
-        return value.strip().lower()
+        return value
 
 
 _PAPER = {
@@ -113,9 +112,7 @@ RECIPES = {
             "l2": 5e-4,
         }
     ),
-    "msfa": Recipe().changed(
-        _PAPER | {"stages": ["plain", "live-doubled"], "learning_rate": 2e-4, "warp": True}
-    ),
+    "msfa": Recipe().changed(_PAPER | {"stages": ["plain", "live-doubled"], "learning_rate": 2e-4, "warp": True}),
 }
 RECIPES |= {"slnet-stacked": RECIPES["slnet"], "slnet-pixel": RECIPES["slnet"], "mlfa-style": RECIPES["msfa"]}
 FINE_TUNING = {"epochs": 6, "learning_rate": 4e-4, "freeze_statistics": True, "flatten": 0.15}

@@ -35,16 +35,12 @@ def finish(
         return metrics
     dev_scores.write(folder.path / DEV_SCORES)
     notes = [_PAPER_DEVIATION] * (run.arch == "slnet" and spec.registration == "translation")
-    notes += ["One subject, split by clip: these rates hold for that person only."] * (
-        spec.split_by == "clip"
-    )
+    notes += ["One subject, split by clip: these rates hold for that person only."] * (spec.split_by == "clip")
     shown, scores = (test, test_scores) if test.captures else (dev, dev_scores)
     if test.captures:
         test_scores.write(folder.path / TEST_SCORES)
     else:
-        notes.append(
-            "There was no test split. These are the dev captures, which chose the threshold, so they flatter."
-        )
+        notes.append("There was no test split. These are the dev captures, which chose the threshold, so they flatter.")
     write_report(
         folder.path / REPORT, scores, threshold, history=history, notes=notes, origin=origin_of(shown.captures),
         facts={"Model": run.arch, "Data": run.data.name, "Protocol": spec.protocol},

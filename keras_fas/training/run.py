@@ -44,17 +44,13 @@ def train(
     stored = folder.settings() if resume else None
     if not stored:
         refuse_overwrite(folder.path, force, SETTINGS)
-    init = init or (stored and stored.init)
+    init = init or (stored.init if stored else None)
     if stored and not arch and ":" in stored.arch and not init:
         raise InputError(f"{out} trains your own model. To import its code again, pass --arch {stored.arch}.")
     arch = arch or (stored.arch if stored and not init else None)
     if not arch and not init:
-        raise InputError(
-            "Say what to train: --arch slnet, msfa, slnet-mobile or msfa-mobile, or --init MODEL."
-        )
-    os.environ.setdefault(
-        "TF_ENABLE_ONEDNN_OPTS", "1"
-    )  # TensorFlow leaves it off on AMD, where it doubles the rate
+        raise InputError("Say what to train: --arch slnet, msfa, slnet-mobile or msfa-mobile, or --init MODEL.")
+    os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "1")  # TensorFlow leaves it off on AMD, where it doubles the rate
     with quiet():
         import keras
         import tensorflow as tf
@@ -109,38 +105,26 @@ def train(
         return finish(judge, spec, dev, test, history, run, folder if devices.is_chief else None)
 
 
-def _architecture_name(
-    arch: str | Callable[..., Any] | None, start: LoadedModel | None, ours: list[str]
-) -> str:
-    name = (
-        arch if isinstance(arch, str) else arch and f"{arch.__module__}:{getattr(arch, '__name__', 'build')}"
-    )
+def _architecture_name(arch: str | Callable[..., Any] | None, start: LoadedModel | None, ours: list[str]) -> str:
+    name = arch if isinstance(arch, str) else arch and f"{arch.__module__}:{getattr(arch, '__name__', 'build')}"
     if start and name and start.spec.architecture in ours and name != start.spec.architecture:
         raise InputError(f"{start.path} is a {start.spec.architecture} model, not {name}. Leave out --arch.")
     return start.spec.architecture if start else str(name)
 
 
-def _resolve(
-    name: str, start: LoadedModel | None, stored: RunSettings | None, settings: Mapping[str, Any]
-) -> Recipe:
+def _resolve(name: str, start: LoadedModel | None, stored: RunSettings | None, settings: Mapping[str, Any]) -> Recipe:
     if stored:
         recipe = stored.recipe.changed(settings)
         longer = recipe.epochs > stored.recipe.epochs and len(recipe.stages) == 1
         for key, was in stored.recipe:
             if getattr(recipe, key) != was and not (key == "epochs" and longer):
-                raise InputError(
-                    f"The run was started with {key}={was}. Resume with that, or start a new run."
-                )
+                raise InputError(f"The run was started with {key}={was}. Resume with that, or start a new run.")
         return recipe
     recipe = RECIPES.get(name, Recipe())
     if start:
-        recipe = recipe.changed(
-            {"max_apcer": start.spec.max_apcer} | ({} if name in RECIPES else FINE_TUNING)
-        )
+        recipe = recipe.changed({"max_apcer": start.spec.max_apcer} | ({} if name in RECIPES else FINE_TUNING))
         if fixed := {"model", "margin", "registration"} & {key for key, value in settings.items() if value}:
-            raise InputError(
-                f"--init keeps the model's own {' and '.join(sorted(fixed))}. Leave that setting out."
-            )
+            raise InputError(f"--init keeps the model's own {' and '.join(sorted(fixed))}. Leave that setting out.")
     return recipe.changed(settings)
 
 
@@ -155,9 +139,7 @@ def _fresh_spec(spec: ModelSpec, recipe: Recipe) -> ModelSpec:
 
 
 def _tuning_spec(spec: ModelSpec, dataset: Dataset) -> ModelSpec:
-    one_subject = (
-        len({capture.subject for capture in dataset.captures}) == 1 and not dataset.captures[0].split
-    )
+    one_subject = len({capture.subject for capture in dataset.captures}) == 1 and not dataset.captures[0].split
     if one_subject:
         say("There is one subject, so the data is split by clip. The error rates hold for that person only.")
     no_attacks = all(capture.live for capture in dataset.captures)
@@ -179,9 +161,7 @@ def _crops(corpus: Corpus, spec: ModelSpec, recipe: Recipe) -> tuple[CropSet, ..
     )
     for crops, name in zip(sets[:2], ("train", "dev"), strict=True):
         if skipped := [reason for reason in crops.reasons if reason]:
-            say(
-                f"{len(skipped)} of {len(crops.reasons)} {name} captures are unusable; the first: {skipped[0]}."
-            )
+            say(f"{len(skipped)} of {len(crops.reasons)} {name} captures are unusable; the first: {skipped[0]}.")
         require_both_classes(
             [crops.captures[index] for index in crops.usable], f"The {name} split of {corpus.dataset.path}"
         )

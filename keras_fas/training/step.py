@@ -19,9 +19,7 @@ def learning_rate(recipe: Recipe, progress: float) -> float:
         return recipe.learning_rate * (0.02 + 0.98 * progress / recipe.warmup)
     if recipe.schedule == "steps":
         return recipe.learning_rate * 0.1 ** ((progress >= 0.5) + (progress >= 0.75))
-    return (
-        recipe.learning_rate * (1 + math.cos(math.pi * (progress - recipe.warmup) / (1 - recipe.warmup))) / 2
-    )
+    return recipe.learning_rate * (1 + math.cos(math.pi * (progress - recipe.warmup) / (1 - recipe.warmup))) / 2
 
 
 class Stepper:
@@ -36,13 +34,9 @@ class Stepper:
         with strategy.scope():
             decay = recipe.weight_decay or None
             if recipe.optimizer == "sgd":
-                self.optimizer = keras.optimizers.SGD(
-                    recipe.learning_rate, recipe.momentum, weight_decay=decay
-                )
+                self.optimizer = keras.optimizers.SGD(recipe.learning_rate, recipe.momentum, weight_decay=decay)
             else:
-                self.optimizer = keras.optimizers.Adam(
-                    recipe.learning_rate, recipe.momentum, weight_decay=decay
-                )
+                self.optimizer = keras.optimizers.Adam(recipe.learning_rate, recipe.momentum, weight_decay=decay)
             self.optimizer.exclude_from_weight_decay([v for v in model.trainable_variables if v.ndim < 2])
             self.optimizer.build(model.trainable_variables)
         self._fresh = [variable.numpy() for variable in self.optimizer.variables]
@@ -52,18 +46,14 @@ class Stepper:
         for variable, value in zip(self.optimizer.variables, self._fresh, strict=True):
             variable.assign(value)
 
-    def _on_replica(
-        self, crops: dict[str, tf.Tensor], live: tf.Tensor, captures: tf.Tensor
-    ) -> tuple[tf.Tensor, ...]:
+    def _on_replica(self, crops: dict[str, tf.Tensor], live: tf.Tensor, captures: tf.Tensor) -> tuple[tf.Tensor, ...]:
         weights = self.model.trainable_variables
         with tf.GradientTape() as tape:
             score = tf.reshape(self._forward(crops), [-1])
             losses = tf.nn.sigmoid_cross_entropy_with_logits(live, score)
             penalties = list(self.model.losses)
             if self.recipe.l2:
-                penalties += [
-                    self.recipe.l2 * tf.reduce_sum(tf.square(v.value)) for v in weights if v.ndim == 4
-                ]
+                penalties += [self.recipe.l2 * tf.reduce_sum(tf.square(v.value)) for v in weights if v.ndim == 4]
             loss = tf.add_n([tf.reduce_mean(losses), *penalties]) / self.strategy.num_replicas_in_sync
         self.optimizer.apply_gradients(zip(tape.gradient(loss, weights), weights, strict=True))
         return losses, captures
@@ -75,9 +65,7 @@ class Stepper:
 
     def epoch(self, feed: Feed, order: np.ndarray, epoch: int) -> Iterator[float]:
         """Run the epoch with this number, counted through all stages, yielding each step's loss."""
-        batches = self.strategy.distribute_datasets_from_function(
-            lambda context: feed.dataset(order, epoch, context)
-        )
+        batches = self.strategy.distribute_datasets_from_function(lambda context: feed.dataset(order, epoch, context))
         for step, batch in enumerate(batches):
             progress = (epoch % self.recipe.epochs + step / len(order)) / self.recipe.epochs
             results = self.step(batch, tf.constant(learning_rate(self.recipe, progress), tf.float32))

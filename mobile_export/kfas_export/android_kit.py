@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from collections.abc import Sequence
 from importlib import resources
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -23,9 +24,7 @@ TOLERANCES = {"stereo": 1.0, "multimodal": 0.05}
 _SHOWN = ("live", "print", "live", "tablet")
 
 
-def export_for(
-    model: str, out: Path | None, android: Path | None, force: bool = False, **options: Any
-) -> ExportResult:
+def export_for(model: str, out: Path | None, android: Path | None, force: bool = False, **options: Any) -> ExportResult:
     """Export to a file, to an Android folder, or to both."""
     if android is None:
         if out is None:
@@ -43,9 +42,7 @@ def write_kit(model: Path, folder: Path) -> None:
 
     loaded = load_model(model)
     if loaded.spec.registration == "landmarks":
-        raise InputError(
-            "The Kotlin library has no landmark alignment. Train without --landmarks for Android."
-        )
+        raise InputError("The Kotlin library has no landmark alignment. Train without --landmarks for Android.")
     checker = LivenessChecker(loaded)
     with whole(folder) as scratch, resources.as_file(resources.files("kfas_export.android")) as sources:
         shutil.copytree(
@@ -57,15 +54,11 @@ def write_kit(model: Path, folder: Path) -> None:
         write_checks(scratch / "assets" / "checks", checker, captures)
 
 
-def write_checks(
-    folder: Path, checker: LivenessChecker, captures: list[tuple[Frames, dict[str, Any]]]
-) -> None:
+def write_checks(folder: Path, checker: LivenessChecker, captures: Sequence[tuple[Frames, dict[str, Any]]]) -> None:
     """Raw frames, which need no decoder, and `expected.json` with Python's answer for each capture."""
     entries = []
     for number, (frames, boxes) in enumerate(captures):
-        frames = {
-            name: image for name, image in frames.items() if name in checker.spec.streams or name in boxes
-        }
+        frames = {name: image for name, image in frames.items() if name in checker.spec.streams or name in boxes}
         if "depth" in frames and checker.spec.depth_kind == "relative" and frames["depth"].dtype != np.uint8:
             frames["depth"] = cv2.convertScaleAbs(frames["depth"], alpha=0.15)
         streams = {}

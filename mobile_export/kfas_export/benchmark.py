@@ -32,8 +32,7 @@ def interleaved(tasks: Mapping[str, Callable[[], object]], rounds: int) -> dict[
                 task()
                 times[name].append(1e3 * (time.perf_counter() - start))
     return {
-        name: {"median_ms": float(np.median(ms)), "p99_ms": float(np.percentile(ms, 99))}
-        for name, ms in times.items()
+        name: {"median_ms": float(np.median(ms)), "p99_ms": float(np.percentile(ms, 99))} for name, ms in times.items()
     }
 
 
@@ -73,9 +72,7 @@ def benchmark(model: str | Path, imports: Sequence[str] = (), rounds: int = 200)
     )
     box, tracker = cropper.find(frames, {}), Tracker(cropper)
     batch = {name: crop[None] for name, crop in cropper.crop(frames, box, {}).items()}
-    files = {
-        name: encode_image(image, ".jpg" if image.ndim == 3 else ".png") for name, image in frames.items()
-    }
+    files = {name: encode_image(image, ".jpg" if image.ndim == 3 else ".png") for name, image in frames.items()}
     stages = {
         "decode": lambda: [decode_image(content) for content in files.values()],
         "detect": lambda: cropper.find(frames, {}),

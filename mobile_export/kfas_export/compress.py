@@ -47,13 +47,11 @@ class FakeQuantized:
         quantizers = _toolkit().quantization.keras.quantizers
         self.model, self.kernels = model, _kernels(model)
         self.round_kernel = quantizers.LastValueQuantizer(8, per_axis=True, symmetric=True, narrow_range=True)
-        self.round_activation = quantizers.LastValueQuantizer(
-            8, per_axis=False, symmetric=False, narrow_range=False
-        )
+        self.round_activation = quantizers.LastValueQuantizer(8, per_axis=False, symmetric=False, narrow_range=False)
         rounded = keras.layers.ReLU | InvertedResidual | SpatialAttention
         self.layers = [layer for layer in _quantized_layers(model) if isinstance(layer, rounded)]
         # A depthwise kernel has its channels on the third axis and 1 on the fourth.
-        shapes = {id(k): [k.shape[3] if k.shape[3] > 1 else k.shape[2]] for k in self.kernels} | {
+        shapes: dict[int, list[int]] = {id(k): [k.shape[3] if k.shape[3] > 1 else k.shape[2]] for k in self.kernels} | {
             id(layer): [] for layer in self.layers
         }
         self.ranges = {
@@ -66,9 +64,7 @@ class FakeQuantized:
         columns = tf.reshape(kernel.value, [-1, limits["min_var"].shape[0]])
         return tf.reshape(self.round_kernel(columns, True, limits), kernel.shape)
 
-    def _activation(
-        self, layer: keras.Layer, call: Callable[..., Any], *args: Any, **kwargs: Any
-    ) -> tf.Tensor:
+    def _activation(self, layer: keras.Layer, call: Callable[..., Any], *args: Any, **kwargs: Any) -> tf.Tensor:
         return self.round_activation(call(*args, **kwargs), True, self.ranges[id(layer)])
 
     def __call__(self, crops: dict[str, tf.Tensor]) -> tf.Tensor:
@@ -82,9 +78,7 @@ class Pruner:
 
     def __init__(self, model: keras.Model, sparsity: float, steps: int) -> None:
         self.kernels = [kernel for kernel in _kernels(model) if np.prod(kernel.shape) >= _SMALLEST_PRUNED]
-        self.schedule = _toolkit().sparsity.keras.PolynomialDecay(
-            0.0, sparsity, 0, max(2 * steps // 3, 1), frequency=1
-        )
+        self.schedule = _toolkit().sparsity.keras.PolynomialDecay(0.0, sparsity, 0, max(2 * steps // 3, 1), frequency=1)
 
     def __call__(self, step: int) -> None:
         sparsity = float(self.schedule(tf.constant(step, tf.int64))[1])
@@ -93,9 +87,7 @@ class Pruner:
             kernel.assign(weights * (np.abs(weights) > np.quantile(np.abs(weights), sparsity)))
 
 
-def compress(
-    model: keras.Model, train: CropSet, recipe: Recipe, qat: bool, sparsity: float, steps: int
-) -> None:
+def compress(model: keras.Model, train: CropSet, recipe: Recipe, qat: bool, sparsity: float, steps: int) -> None:
     """Fine-tune `model` in place for `steps` batches, with the recipe's augmentation and fixed statistics."""
     rate = min(recipe.learning_rate / 10, 6e-4 if sparsity else 1e-4)
     recipe = recipe.changed(

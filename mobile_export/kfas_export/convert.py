@@ -17,9 +17,7 @@ from kfas_export.graph import FLOAT_SCOPE
 
 def stays_float(layer: keras.Layer) -> bool:
     """A layer opts out of quantization, for itself and all before it, with `keep_float = True`."""
-    return getattr(layer, "keep_float", False) or isinstance(
-        layer, keras.layers.Rescaling | keras.layers.Normalization
-    )
+    return getattr(layer, "keep_float", False) or isinstance(layer, keras.layers.Rescaling | keras.layers.Normalization)
 
 
 @contextmanager
@@ -42,9 +40,7 @@ def _in_float_scope(layer: keras.Layer, call: Callable[..., Any], *args: Any, **
 
 def convert(model: keras.Model) -> bytes:
     """Batch 1, named inputs, the output `score`, builtin operators only."""
-    signature = [
-        {tensor.name: tf.TensorSpec((1, *tensor.shape[1:]), name=tensor.name) for tensor in model.inputs}
-    ]
+    signature = [{tensor.name: tf.TensorSpec((1, *tensor.shape[1:]), name=tensor.name) for tensor in model.inputs}]
     with (
         quiet(),
         tempfile.TemporaryDirectory() as folder,
@@ -52,14 +48,10 @@ def convert(model: keras.Model) -> bytes:
     ):
         archive = keras.export.ExportArchive()
         archive.track(model)
-        archive.add_endpoint(
-            "serving_default", lambda crops: {"score": call_by_name(model, crops)}, signature
-        )
+        archive.add_endpoint("serving_default", lambda crops: {"score": call_by_name(model, crops)}, signature)
         archive.write_out(folder, verbose=False)
         try:
             return tf.lite.TFLiteConverter.from_saved_model(folder).convert()
         except Exception as error:  # the converter's error class is not public
             cause = next((line for line in str(error).splitlines() if "error:" in line), str(error))[-200:]
-            raise InputError(
-                f"The model uses an operation that TFLite lacks ({cause}). Rewrite that layer."
-            ) from None
+            raise InputError(f"The model uses an operation that TFLite lacks ({cause}). Rewrite that layer.") from None

@@ -57,21 +57,15 @@ def export(
     if not 0 <= prune < 1 or steps < 1 or (qat and mode != "int8"):
         raise InputError("--prune takes a share from 0 to below 1, --steps at least 1, and --qat needs int8.")
     refuse_overwrite(out, force)
-    if source.suffix.lower() == ".tflite" and not (data or qat or prune):
-        if quantize in (None, load_model(model).spec.quantization):
-            write_bytes(out, source.read_bytes())
-            return ExportResult(out)
-    run = (
-        RunFolder(source.parent).settings()
-        if source.name == RUN_MODEL and model not in pretrained.NAMES
-        else None
-    )
+    as_it_is = source.suffix.lower() == ".tflite" and not (data or qat or prune)
+    if as_it_is and quantize in (load_model(model).spec.quantization, None):
+        write_bytes(out, source.read_bytes())
+        return ExportResult(out)
+    run = RunFolder(source.parent).settings() if source.name == RUN_MODEL and model not in pretrained.NAMES else None
     data = data or (run.data if run and run.data.exists() else None)
     if not data and (mode == "int8" or prune):
         lost = f" The run's data, {run.data}, is gone." if run else ""
-        raise InputError(
-            f"int8 and pruning need data, and {model} has none.{lost} Pass --data, or --quantize float16."
-        )
+        raise InputError(f"int8 and pruning need data, and {model} has none.{lost} Pass --data, or --quantize float16.")
     loaded = load_model(model, imports, trainable=True)
     recipe = (run.recipe if run else RECIPES.get(loaded.spec.architecture, Recipe())).changed(reading)
     graph, spec, rates = _make(loaded, mode, Path(data) if data else None, recipe, qat, prune, steps)
@@ -90,9 +84,7 @@ def _make(
         verify.check_runs(exported := LiteRTNetwork(graph), spec)
         verify.check_scores(loaded.network, exported, spec, mode)
         return graph, spec, []
-    train, dev = _crops(
-        spec, data, recipe, steps * recipe.batch_size if qat or prune else 10 * CALIBRATION_CAPTURES
-    )
+    train, dev = _crops(spec, data, recipe, steps * recipe.batch_size if qat or prune else 10 * CALIBRATION_CAPTURES)
     threshold, scores = fit_threshold(loaded.network, spec, dev)
     before = error_rates(scores, threshold)
     if qat or prune:
@@ -122,6 +114,4 @@ def _crops(spec: ModelSpec, data: Path, recipe: Recipe, most: int) -> tuple[Crop
 def _calibration(train: CropSet, spec: ModelSpec) -> Iterator[Crops]:
     """Every fourth capture goes without its optional streams, as it may on the device."""
     for turn, index in enumerate(calibration_sample(train)):
-        yield {
-            name: crop * (name in spec.required or turn % 4 > 0) for name, crop in train.read([index]).items()
-        }
+        yield {name: crop * (name in spec.required or turn % 4 > 0) for name, crop in train.read([index]).items()}

@@ -26,10 +26,7 @@ def float_operators(model: Any) -> set[int]:
     weighted = [place for place, name in enumerate(names) if name in ("FULLY_CONNECTED", "CONV_2D")]
     kept, needed = set(range(weighted[-1] if weighted else 0, len(names))), set()
     for place, op in reversed(list(enumerate(subgraph.operators))):
-        if (
-            needed & set(op.outputs)
-            or FLOAT_SCOPE.encode() in subgraph.tensors[op.outputs[0]].name.split(b";")[0]
-        ):
+        if needed & set(op.outputs) or FLOAT_SCOPE.encode() in subgraph.tensors[op.outputs[0]].name.split(b";")[0]:
             kept.add(place)
             needed |= set(op.inputs)
     return kept
@@ -68,11 +65,8 @@ def graph_facts(graph: bytes) -> GraphFacts:
     with quiet():
         interpreter = Interpreter(model_content=graph, num_threads=1)
         interpreter.allocate_tensors()
-    parts = [
-        op for op in interpreter._get_ops_details() if op["op_name"] == "DELEGATE"
-    ]  # no public form exists
+    parts = [op for op in interpreter._get_ops_details() if op["op_name"] == "DELEGATE"]  # no public form exists
     whole = any(
-        set(subgraph.outputs) <= set(op["outputs"]) and set(subgraph.inputs) <= set(op["inputs"])
-        for op in parts
+        set(subgraph.outputs) <= set(op["outputs"]) and set(subgraph.inputs) <= set(op["inputs"]) for op in parts
     )
     return GraphFacts(total, len(parts), whole and len(parts) == 1, set(names))

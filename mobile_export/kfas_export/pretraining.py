@@ -41,7 +41,5 @@ def pretrain(kind: str, out: Path, portraits: Path | None, heads: Path | None, *
     for source in sources:
         content, spec = read_model_file(source)
         assert spec is not None
-        write_bytes(
-            out / f"{kind}{source.suffix}", with_spec(content, spec.replace(rehearse=True), source.suffix)
-        )
+        write_bytes(out / f"{kind}{source.suffix}", with_spec(content, spec.replace(rehearse=True), source.suffix))
     return [out / f"{kind}{source.suffix}" for source in sources]

@@ -56,9 +56,7 @@ def _ranges(graph: bytes, samples: Iterable[Crops]) -> dict[str, dict[str, np.nd
     tensors, extremes = [*subgraph.inputs, *(op.outputs[0] for op in subgraph.operators)], []
     for sample in samples:
         run(**sample)
-        extremes.append(
-            [(values.min(), values.max()) for values in map(interpreter.get_tensor, map(int, tensors))]
-        )
+        extremes.append([(values.min(), values.max()) for values in map(interpreter.get_tensor, map(int, tensors))])
     lows, highs = (
         np.percentile(np.array(extremes)[..., 0], 1, 0),
         np.percentile(np.array(extremes)[..., 1], 99, 0),

@@ -42,8 +42,7 @@ def probes(framing: Framing, count: int = 8) -> dict[str, np.ndarray]:
         shape = (size, size, CHANNELS[name])
         offset = 600 * (name == "depth" and framing.depth_kind == "metric")
         crops = [
-            cv2.resize(rng.uniform(0, 255, (8, 8, shape[2])), shape[:2]).reshape(shape) + offset
-            for _ in range(count)
+            cv2.resize(rng.uniform(0, 255, (8, 8, shape[2])), shape[:2]).reshape(shape) + offset for _ in range(count)
         ]
         batch[name] = np.array([np.zeros(shape), *crops], np.float32)
     return batch
@@ -54,14 +53,10 @@ def check_runs(exported: Network, framing: Framing) -> None:
         if not np.isfinite(exported(probes(framing))).all():
             raise RuntimeError("its score is not finite")
     except RuntimeError as error:
-        raise AccuracyLoss(
-            f"The exported graph fails on a black or random frame: {error}. {_ADVICE}"
-        ) from None
+        raise AccuracyLoss(f"The exported graph fails on a black or random frame: {error}. {_ADVICE}") from None
 
 
 def check_scores(original: Network, exported: Network, framing: Framing, mode: str) -> None:
     expected, found = original(probes(framing)), exported(probes(framing))
     if (gap := np.abs(found - expected).max()) > _TOLERANCES[mode] * (1 + np.abs(expected).max()):
-        raise AccuracyLoss(
-            f"The exported graph's scores differ from the Keras model's by {gap:.3g}. {_ADVICE}"
-        )
+        raise AccuracyLoss(f"The exported graph's scores differ from the Keras model's by {gap:.3g}. {_ADVICE}")

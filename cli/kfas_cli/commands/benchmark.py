@@ -9,9 +9,7 @@ from kfas_cli.output import print_json, print_table
 
 
 def benchmark(
-    models: Annotated[
-        list[str], Argument(metavar="MODEL...", help="Pretrained names, run folders or model files.")
-    ],
+    models: Annotated[list[str], Argument(metavar="MODEL...", help="Pretrained names, run folders or model files.")],
     rounds: Annotated[int, Option(min=5, help="Timed calls of each stage.")] = 200,
     imports: o.Imports = None,
     as_json: o.Json = False,
@@ -29,9 +27,6 @@ def benchmark(
             ["", "Value"],
             [
                 ("model", model),
-                *(
-                    (name, f"{value:.3f}" if isinstance(value, float) else value)
-                    for name, value in figures.items()
-                ),
+                *((name, f"{value:.3f}" if isinstance(value, float) else value) for name, value in figures.items()),
             ],
         )

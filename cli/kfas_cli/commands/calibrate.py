@@ -29,6 +29,4 @@ def calibrate(
     loaded = load_model(model, imports or (), trainable=out.suffix.lower() == ".keras")
     rates = calibration.calibrate(loaded, dataset, out, loaded.cropper(detector, landmarks), force)
     before = "none" if loaded.spec.threshold is None else f"{loaded.spec.threshold:.3f}"
-    print(
-        f"Wrote {out}. Threshold {before} → {rates['threshold']:.3f}. On the data that chose it: {headline(rates)}"
-    )
+    print(f"Wrote {out}. Threshold {before} → {rates['threshold']:.3f}. On the data that chose it: {headline(rates)}")

@@ -40,6 +40,4 @@ def capture(
     print(f"Added {recording.kept} captures to {recording.manifest}")
     for reason, count in recording.skipped.most_common():
         print(f"Left out {count} unusable frames: {reason}")
-    print_next(
-        "train", out, "--init", "stereo" if left or side_by_side else "multimodal", "--out", "runs/mine"
-    )
+    print_next("train", out, "--init", "stereo" if left or side_by_side else "multimodal", "--out", "runs/mine")

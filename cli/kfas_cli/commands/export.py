@@ -15,9 +15,7 @@ def export(
     quantize: Annotated[str | None, Option(help="int8 (default), dynamic, float16 or none.")] = None,
     data: Annotated[Path | None, Option(help="Calibration and dev data, in place of the run's own.")] = None,
     qat: Annotated[bool, Option("--qat", help="Fine-tune with int8 rounding first.")] = False,
-    prune: Annotated[
-        float, Option(metavar="SHARE", help="Zero this share of the weights first, such as 0.5.")
-    ] = 0.0,
+    prune: Annotated[float, Option(metavar="SHARE", help="Zero this share of the weights first, such as 0.5.")] = 0.0,
     steps: Annotated[int, Option(help="Batches of fine-tuning for --qat and --prune.")] = 600,
     android: Annotated[
         Path | None, Option(metavar="DIR", help="Write the model, the Kotlin library and test captures.")
@@ -41,8 +39,5 @@ def export(
     for name, rates in (("Keras", result.keras_rates), ("TFLite", result.file_rates)):
         if rates:
             print(f"{name:6} on dev data: {headline(rates)}, threshold {rates['threshold']:.3f}")
-    print(
-        f"Wrote {result.path} ({result.path.stat().st_size / 1000:.0f} KB)"
-        + (f" and {android}" if android else "")
-    )
+    print(f"Wrote {result.path} ({result.path.stat().st_size / 1000:.0f} KB)" + (f" and {android}" if android else ""))
     print_next("benchmark", result.path)

@@ -29,14 +29,11 @@ def inspect(
     from keras_fas.faces.framing import Framing
 
     dataset = open_dataset(data, ReadOptions(live_label, depth_unit or "mm"))
-    found = inspection.inspect(
-        dataset, Cropper(Framing.for_looking(dataset.streams), as_detector(detector)), sheet
-    )
+    found = inspection.inspect(dataset, Cropper(Framing.for_looking(dataset.streams), as_detector(detector)), sheet)
     if as_json:
         return print_json(found)
-    print(
-        f"{found['layout']}: {found['captures']} captures of {found['subjects']} subjects ({', '.join(found['streams'])})"
-    )
+    streams = ", ".join(found["streams"])
+    print(f"{found['layout']}: {found['captures']} captures of {found['subjects']} subjects ({streams})")
     for name in ("split", "species", "subject"):
         if found[f"by_{name}"]:
             print_table([name.capitalize(), "Captures"], list(found[f"by_{name}"].items())[:_SHOWN])

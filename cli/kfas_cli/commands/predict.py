@@ -25,9 +25,7 @@ def predict(
     left_box: o.FaceBox = None,
     depth_box: o.FaceBox = None,
     ir_box: o.FaceBox = None,
-    submission: Annotated[
-        Path | None, Option(help="With --manifest, also write the CASIA challenge's file.")
-    ] = None,
+    submission: Annotated[Path | None, Option(help="With --manifest, also write the CASIA challenge's file.")] = None,
     fps: o.FolderRate = 30,
     depth_unit: o.DepthUnit = None,
     detector: o.Detector = None,
@@ -60,10 +58,6 @@ def predict(
         if as_json:
             print_json(result.to_dict())
         else:
-            score = (
-                ""
-                if result.score is None
-                else f"  score {result.score:.2f}, threshold {result.threshold:.2f}"
-            )
+            score = "" if result.score is None else f"  score {result.score:.2f}, threshold {result.threshold:.2f}"
             print(verdict + (score or f"  {result.reason}"), flush=True)
     raise Exit(0 if manifest else _EXIT_CODES[verdict])

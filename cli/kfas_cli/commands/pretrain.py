@@ -21,8 +21,6 @@ def pretrain(
     """Make a shipped model again, from simulation alone."""
     from kfas_export import pretraining
 
-    settings = {
-        name: value for name, value in {"protocol": protocol, "epochs": epochs}.items() if value is not None
-    }
+    settings = {name: value for name, value in {"protocol": protocol, "epochs": epochs}.items() if value is not None}
     for path in pretraining.pretrain(kind, out, portraits, heads, **settings):
         print(f"Wrote {path}")

@@ -19,9 +19,7 @@ def simulate(
         str, Option(help="all, paper (those of SLNet or CASIA-SURF), or names with commas between.")
     ] = "all",
     size: Annotated[tuple[int, int], Option(metavar="WIDTH HEIGHT")] = (224, 224),
-    artefacts: Annotated[
-        bool, Option(help="Give prints and screens borders, glare, moiré and colour faults.")
-    ] = True,
+    artefacts: Annotated[bool, Option(help="Give prints and screens borders, glare, moiré and colour faults.")] = True,
     portraits: o.Portraits = None,
     heads: o.Heads = None,
     force: o.Force = False,
@@ -34,6 +32,4 @@ def simulate(
         size=size, artefacts=artefacts, portraits=portraits, heads=heads,
     )  # fmt: skip
     print(f"Wrote {simulation.write(out, force)}")
-    print_next(
-        "train", out, "--arch", "slnet-mobile" if kind == "stereo" else "msfa-mobile", "--out", "runs/first"
-    )
+    print_next("train", out, "--arch", "slnet-mobile" if kind == "stereo" else "msfa-mobile", "--out", "runs/first")

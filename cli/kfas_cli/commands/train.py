@@ -48,14 +48,8 @@ def train(
         say("Stopped. The same command with --resume continues from the last finished epoch.")
         raise Exit(130) from None
     tested = metrics["counts"]["live"] + metrics["counts"]["attack"]
-    print(
-        "On the test split:"
-        if tested
-        else "There is no test split. On the dev split, which chose the threshold:"
-    )
+    print("On the test split:" if tested else "There is no test split. On the dev split, which chose the threshold:")
     print_metrics(metrics if tested else metrics["dev"])
     print(f"Report: {out / 'report.html'}")
     modules = [*(imports or ()), *([arch.partition(":")[0]] if arch and ":" in arch else ())]
-    print_next(
-        "export", out, "--out", "model.tflite", *(word for module in modules for word in ("--import", module))
-    )
+    print_next("export", out, "--out", "model.tflite", *(word for module in modules for word in ("--import", module)))

@@ -31,17 +31,11 @@ def open_dataset(path: Path | str, options: ReadOptions | None = None) -> Datase
             if path.suffix.lower() == ".txt" and (captures := reader(path)):
                 return Dataset(path, "list", captures)
         return Dataset(path, "manifest", manifest.read(path, options))
-    found = _recognise([path], options) or _recognise(
-        sorted(filter(Path.is_dir, path.glob("[!.]*"))), options
-    )
+    found = _recognise([path], options) or _recognise(sorted(filter(Path.is_dir, path.glob("[!.]*"))), options)
     if len(found) > 1:
-        raise InputError(
-            f"{path} holds several data sets. Name one: {', '.join(str(one.path) for one in found)}."
-        )
+        raise InputError(f"{path} holds several data sets. Name one: {', '.join(str(one.path) for one in found)}.")
     if not found:
-        raise InputError(
-            f"{path} has no manifest.csv and is no known data set ({', '.join(list(READERS)[1:])})."
-        )
+        raise InputError(f"{path} has no manifest.csv and is no known data set ({', '.join(list(READERS)[1:])}).")
     return found[0]
 
 

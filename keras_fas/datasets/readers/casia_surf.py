@@ -15,9 +15,7 @@ _NAMES = {"train": "train", "dev": "val", "test": "test"}
 def _capture(line: Line, root: str, split: str, live_label: str) -> Capture:
     clip = _CLIP.search(line.paths[0])
     live = line.is_live(live_label, clip[1] == "real" if clip else None)
-    capture = Capture(
-        line.sources(root), line.where, live, split=split, cropped=True, listed=" ".join(line.paths)
-    )
+    capture = Capture(line.sources(root), line.where, live, split=split, cropped=True, listed=" ".join(line.paths))
     if clip:
         capture.attack, capture.subject, capture.clip = (
             "" if live else clip[3],
@@ -50,9 +48,7 @@ def read_release(folder: Path, options: ReadOptions) -> list[Capture]:
 def read_flex_modal(folder: Path, options: ReadOptions) -> list[Capture]:
     """These lists also name CeFA frames, which are not part of CASIA-SURF and are left out."""
     names = {split: f"CASIA-SURF_CeFA_{name}.txt" for split, name in _NAMES.items()}
-    lists = find_lists(folder, names) or (
-        find_lists(folder.parent, names) if folder.name == "CASIA-SURF-CROP" else {}
-    )
+    lists = find_lists(folder, names) or (find_lists(folder.parent, names) if folder.name == "CASIA-SURF-CROP" else {})
     return _read(lists, "1", only=".rssdk/")
 
 

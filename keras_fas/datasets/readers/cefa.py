@@ -18,9 +18,7 @@ def _frames(line: Line, root: str, count: int) -> list[Line]:
     path = line.paths[0].rstrip("/")
     if os.path.splitext(path)[1]:
         return [line]
-    folder = next(
-        (f"{path}/{name}" for name in ("profile", "color") if os.path.isdir(f"{root}{path}/{name}")), path
-    )
+    folder = next((f"{path}/{name}" for name in ("profile", "color") if os.path.isdir(f"{root}{path}/{name}")), path)
     names = sorted(frame.name for frame in Path(root + folder).glob("[!.]*.jpg"))
     if not names:
         raise InputError(f"{line.where}: {root}{folder} holds no frames. Unpack the whole data set.")
@@ -60,9 +58,7 @@ def _protocol(listing: Path) -> dict[str, Path]:
     return plain | find_lists(listing.parent, {split: f"{stem}{split}_ref.txt" for split in SPLITS})
 
 
-def _first_protocol(
-    folder: Path, patterns: list[str], live_label: str, options: ReadOptions
-) -> list[Capture] | None:
+def _first_protocol(folder: Path, patterns: list[str], live_label: str, options: ReadOptions) -> list[Capture] | None:
     for pattern in patterns:
         if found := find_lists(folder, {"": pattern}):
             return _read(_protocol(found[""]), live_label, options)
@@ -71,9 +67,7 @@ def _first_protocol(
 
 def read_release(folder: Path, options: ReadOptions) -> list[Capture] | None:
     """Protocol 4.1 if it is there, otherwise the first by name; image lists before video lists."""
-    patterns = [
-        f"CASIA_CeFA@{protocol}_{unit}_*.txt" for protocol in ("p4.1", "*") for unit in ("image", "video")
-    ]
+    patterns = [f"CASIA_CeFA@{protocol}_{unit}_*.txt" for protocol in ("p4.1", "*") for unit in ("image", "video")]
     return _first_protocol(folder, patterns, "0", options)
 
 

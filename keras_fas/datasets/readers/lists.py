@@ -50,9 +50,7 @@ def read_lines(path: Path) -> Iterator[Line]:
         if not words or words[0].rpartition("/")[2].startswith("."):
             continue
         if len(words) not in (1, 3) or (len(words) == 1 and "/" not in words[0]):
-            raise InputError(
-                f"{path}, row {number}: expected one or three paths, then a label 0 or 1 if any."
-            )
+            raise InputError(f"{path}, row {number}: expected one or three paths, then a label 0 or 1 if any.")
         yield Line(f"{path}, row {number}", words, label)
 
 
@@ -70,7 +68,5 @@ def find_root(listing: Path) -> str:
 
 def find_lists(folder: Path, names: dict[str, str]) -> dict[str, Path]:
     """For each split, the first list that matches its pattern in `folder` or in `folder/protocol`."""
-    found = {
-        split: sorted([*folder.glob(name), *folder.glob(f"protocol/{name}")]) for split, name in names.items()
-    }
+    found = {split: sorted([*folder.glob(name), *folder.glob(f"protocol/{name}")]) for split, name in names.items()}
     return {split: paths[0] for split, paths in found.items() if paths}

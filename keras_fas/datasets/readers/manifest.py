@@ -58,9 +58,7 @@ def read(path: Path, options: ReadOptions) -> list[Capture]:
             kind_of(files)
             for column, cells in boxes.items():
                 if cells[index]:
-                    capture.boxes[column.removesuffix("box")[:-1] or reference_of(files)] = Box.parse(
-                        cells[index]
-                    )
+                    capture.boxes[column.removesuffix("box")[:-1] or reference_of(files)] = Box.parse(cells[index])
         except InputError as error:
             capture.fault = str(error)
         captures.append(capture)

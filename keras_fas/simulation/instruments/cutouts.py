@@ -48,9 +48,5 @@ def _clearance(mask: Mesh, face: np.ndarray) -> float:
     x, y, z = face[(face[:, 2] < 25) & (np.abs(face[:, 0]) < 60) & (np.abs(face[:, 1]) < 80)].T
     across, down = mask.vertices[middle], mask.vertices[column]
     u, v = np.interp(x, across[:, 0], mask.uv[middle, 0]), np.interp(y, down[:, 1], mask.uv[column, 1])
-    sheet = (
-        np.interp(x, across[:, 0], across[:, 2])
-        + np.interp(y, down[:, 1], down[:, 2])
-        - mask.vertices[row, 2]
-    )
+    sheet = np.interp(x, across[:, 0], across[:, 2]) + np.interp(y, down[:, 1], down[:, 2]) - mask.vertices[row, 2]
     return float((sheet - z)[mask.alpha[v.astype(int), u.astype(int)] > 0].max()) + 1

@@ -11,18 +11,14 @@ from keras_fas.simulation.patterns import log_uniform
 def flat(stage: Stage) -> Figure:
     rng = stage.rng
     shape = creased(rng, FLAT, max(rng.uniform(-1, 1.5), 0))
-    return held(
-        stage, paper(stage, stage.photo(), shape, rng.uniform(0.6, 1.2)), 60 if stage.artefacts else 10
-    )
+    return held(stage, paper(stage, stage.photo(), shape, rng.uniform(0.6, 1.2)), 60 if stage.artefacts else 10)
 
 
 def bent(stage: Stage) -> Figure:
     rng = stage.rng
     axis = rng.normal(0, 0.15) if rng.random() < 0.6 else rng.uniform(0, np.pi)
     shape = cylinder(log_uniform(rng, 80, 400) * rng.choice([1, -1], p=[0.75, 0.25]), axis)
-    return held(
-        stage, paper(stage, stage.photo(), creased(rng, shape, rng.uniform(0, 2)), rng.uniform(0.7, 1.2)), 40
-    )
+    return held(stage, paper(stage, stage.photo(), creased(rng, shape, rng.uniform(0, 2)), rng.uniform(0.7, 1.2)), 40)
 
 
 def folded(stage: Stage) -> Figure:
@@ -38,9 +34,7 @@ def wrapped(stage: Stage) -> Figure:
     """Paper pressed round something of a head's size, crumpled where it will not lie flat."""
     rng = stage.rng
     tube, dome = cylinder(rng.uniform(60, 100), rng.normal(0, 0.08)), rng.uniform(0, 1 / 500)
-    shape = creased(
-        rng, lambda points: tube(points) + points[..., 1:] ** 2 * [0, 0, dome], rng.uniform(0.5, 3)
-    )
+    shape = creased(rng, lambda points: tube(points) + points[..., 1:] ** 2 * [0, 0, dome], rng.uniform(0.5, 3))
     photo = stage.photo(0.5)
     alpha = head_outline(stage, photo) if rng.random() < 0.4 else None
     return held(stage, paper(stage, photo, shape, rng.uniform(0.95, 1.2), alpha), 30)

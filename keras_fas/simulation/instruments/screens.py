@@ -28,9 +28,7 @@ def replay(stage: Stage) -> Figure:
     first = stage.person.head(rng).moved(rotation(*random_pose(rng)))
     second = first.moved(rotation(*rng.normal(0, 0.8, 3)), rng.normal(0, 1.5, 3))
     shoulders = [stage.person.shoulders(rng)]
-    return _screen(
-        stage, stage.film([first.plus(shoulders), second.plus(shoulders)]), rng.uniform(0.35, 1.05)
-    )
+    return _screen(stage, stage.film([first.plus(shoulders), second.plus(shoulders)]), rng.uniform(0.35, 1.05))
 
 
 def _screen(stage: Stage, frames: list[Photo], scale: float) -> Figure:
@@ -54,7 +52,5 @@ def _screen(stage: Stage, frames: list[Photo], scale: float) -> Figure:
         image[(np.abs(_COLUMNS - PHOTO_SIZE / 2) > half[0]) | (np.abs(_ROWS - PHOTO_SIZE / 2) > half[1])] = 14
         image[..., 3] = infrared
         view = sheet(replace(photo, texture=image), FLAT, scale, (half[0] + 12, half[1] + 18))
-        views.append(
-            replace(view, meshes=[replace(view.meshes[0], glow=glow, gloss=gloss, shininess=shininess)])
-        )
+        views.append(replace(view, meshes=[replace(view.meshes[0], glow=glow, gloss=gloss, shininess=shininess)]))
     return held(stage, replace(views[0], for_left=views[1].meshes), 50 if stage.artefacts else 10)

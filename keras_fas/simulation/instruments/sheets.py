@@ -11,9 +11,7 @@ from keras_fas.simulation.instruments.stage import PHOTO_PIXEL, PHOTO_SIZE, Phot
 from keras_fas.simulation.patterns import log_uniform
 from keras_fas.simulation.people import random_pose
 
-Form = Callable[
-    [np.ndarray], np.ndarray
-]  # from points (..., 2) on the flat sheet to points (..., 3) in space
+Form = Callable[[np.ndarray], np.ndarray]  # from points (..., 2) on the flat sheet to points (..., 3) in space
 
 
 def form(profile: Callable[[np.ndarray], tuple[np.ndarray, np.ndarray]], axis: float = 0.0) -> Form:
@@ -37,9 +35,7 @@ def cylinder(radius: float, axis: float = 0.0) -> Form:
     def profile(s: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         angle = np.clip(s / radius, -1.4, 1.4)
         rest = s - angle * radius
-        return radius * np.sin(angle) + rest * np.cos(angle), radius * (1 - np.cos(angle)) + rest * np.sin(
-            angle
-        )
+        return radius * np.sin(angle) + rest * np.cos(angle), radius * (1 - np.cos(angle)) + rest * np.sin(angle)
 
     return form(profile, axis)
 
@@ -47,16 +43,12 @@ def cylinder(radius: float, axis: float = 0.0) -> Form:
 def creased(rng: np.random.Generator, base: Form, height: float) -> Form:
     """Add the gentle waves of handled paper, about `height` millimetres high."""
     waves, phases = rng.normal(0, 1 / 35, (2, 4)), rng.uniform(0, 2 * np.pi, 4)
-    return lambda points: (
-        base(points) + np.sin(points @ waves + phases).sum(-1)[..., None] * [0, 0, height / 2]
-    )
+    return lambda points: base(points) + np.sin(points @ waves + phases).sum(-1)[..., None] * [0, 0, height / 2]
 
 
 def sheet(photo: Photo, shape: Form, scale: float, half: tuple[float, float]) -> Figure:
     """The photograph at `scale` times life size, on a sheet reaching `half` pixels from its middle."""
-    offsets = np.stack(
-        np.meshgrid(np.linspace(-half[0], half[0], 33), np.linspace(-half[1], half[1], 25)), -1
-    )
+    offsets = np.stack(np.meshgrid(np.linspace(-half[0], half[0], 33), np.linspace(-half[1], half[1], 25)), -1)
     middle, pixel = PHOTO_SIZE / 2, PHOTO_PIXEL * scale
     mesh = Mesh.from_grid(shape(offsets * pixel), offsets + middle, photo.texture)
     return Figure([mesh], shape((photo.keypoints - middle) * pixel))

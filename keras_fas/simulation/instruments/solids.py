@@ -37,9 +37,7 @@ def hollow(stage: Stage) -> Figure:
 def _frame(texture: np.ndarray, rim: float) -> Mesh:
     """A flat slab with an oval opening for the mould."""
     angle, reach = np.meshgrid(np.linspace(0, 2 * np.pi, 25), [1, 1.5, 4])
-    points = np.stack(
-        [66 * reach * np.cos(angle), 92 * reach * np.sin(angle) - 12, np.full_like(angle, -rim)], -1
-    )
+    points = np.stack([66 * reach * np.cos(angle), 92 * reach * np.sin(angle) - 12, np.full_like(angle, -rim)], -1)
     return Mesh.from_grid(points, points[..., :2] + len(texture) / 2, texture)
 
 

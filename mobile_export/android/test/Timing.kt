@@ -1,0 +1,15 @@
+package kfas.test
+
+/** Prints the median milliseconds from 640x480 frames and their boxes to a verdict. `benchmarks/android.py` runs it. */
+fun main() {
+    for (kind in listOf("stereo", "multimodal")) for (layout in listOf("rgba", "i420")) {
+        val checker = checker(modelBytes(kind))
+        val captures = checks("$kind-$layout-large").cases.map { it.capture { name, stream -> delivered(name, stream, 0, true) } }
+        val times = List(4000) {
+            val start = System.nanoTime()
+            checker.check(captures[it % captures.size])
+            (System.nanoTime() - start) / 1e6
+        }
+        println("$kind $layout ${times.drop(2000).sorted()[1000]}")
+    }
+}

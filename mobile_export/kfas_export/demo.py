@@ -1,0 +1,66 @@
+"""The whole path, from nothing to two int8 files, in a few minutes."""
+
+import multiprocessing
+import os
+from collections.abc import Iterator
+from concurrent.futures import ProcessPoolExecutor
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+from keras_fas.datasets.readers import open_dataset
+from keras_fas.evaluation.evaluate import evaluate
+from keras_fas.evaluation.metrics import Metrics
+from keras_fas.files import refuse_overwrite
+from keras_fas.inference.checker import LivenessChecker
+from keras_fas.inference.verdict import Result
+from keras_fas.progress import label_messages, say
+from keras_fas.simulation.dataset import Simulation
+from keras_fas.simulation.instruments import PAPER_SPECIES
+from keras_fas.training import train
+from keras_fas.training.folder import SETTINGS
+from kfas_export.benchmark import benchmark
+from kfas_export.exporting import export
+
+# Architecture, subjects, attack species, epochs
+_PLANS = {
+    "stereo": ("slnet-mobile", 400, PAPER_SPECIES["stereo"], 20),
+    "multimodal": ("msfa-mobile", 330, (*PAPER_SPECIES["multimodal"], "print"), 24),
+}
+
+
+@dataclass(frozen=True)
+class Outcome:
+    file: Path
+    metrics: Metrics
+    latency_ms: float
+    examples: dict[str, Result]
+
+
+def run_demo(out: Path, seed: int = 0, force: bool = False) -> Iterator[Outcome]:
+    """The two kinds of camera run side by side, each in its own process."""
+    for kind in _PLANS:
+        refuse_overwrite(out / f"{kind}.tflite", force)
+        refuse_overwrite(out / f"{kind}-data", force, "manifest.csv")
+        refuse_overwrite(out / f"{kind}-run", force, SETTINGS)
+    with ProcessPoolExecutor(len(_PLANS), multiprocessing.get_context("spawn")) as pool:
+        files = list(pool.map(partial(_make, out, seed), _PLANS))
+    for kind, file in zip(_PLANS, files, strict=True):
+        checker, dataset = LivenessChecker.load(file), open_dataset(out / f"{kind}-data")
+        tested = evaluate(checker.model, dataset)
+        shown = {"a live face" if capture.live else "an attack": capture for capture in tested.crops.captures[::-1]}
+        examples = dict(zip(shown, checker.check_all(list(shown.values())), strict=True))
+        yield Outcome(file, tested.metrics, benchmark(file, rounds=50)["median_ms"], examples)
+
+
+def _make(out: Path, seed: int, kind: str) -> Path:
+    share = str(max((os.cpu_count() or 1) // len(_PLANS), 1))
+    os.environ.update(dict.fromkeys(("LOKY_MAX_CPU_COUNT", "TF_NUM_INTRAOP_THREADS", "TF_NUM_INTEROP_THREADS"), share))
+    label_messages(kind)
+    arch, subjects, species, epochs = _PLANS[kind]
+    data, run = out / f"{kind}-data", out / f"{kind}-run"
+    say(f"Simulating {subjects} subjects")
+    Simulation(kind, subjects, 1, seed, species, live_clips=5, size=(160, 160)).write(data, force=True)
+    train(data, out=run, arch=arch, force=True, epochs=epochs, seed=seed)
+    say("Exporting to int8")
+    return export(run, out / f"{kind}.tflite", force=True).path

@@ -1,0 +1,165 @@
+"""predict, capture, fine-tuning, calibrate, the report and reproduce, through `kfas`."""
+
+import re
+import shutil
+from pathlib import Path
+
+import cv2
+import numpy as np
+import pytest
+from helpers import clip, rewritten, rows_of, write_video
+
+from keras_fas.images import encode_image
+from keras_fas.inference.loading import load_model
+
+
+def streams(images):
+    for name, image in images.items():
+        Path(f"{name}.png").write_bytes(encode_image(image, ".png"))
+    return [word for name in images for word in (f"--{name}", f"{name}.png")]
+
+
+def videos(species, frames=8):
+    shots = clip("stereo", species, frames)
+    return [
+        word
+        for name in ("left", "right")
+        for word in (
+            f"--{name}",
+            write_video(Path(f"{species}-{name}.mkv"), [shot.images[name] for shot in shots]),
+        )
+    ]
+
+
+def test_exit_codes_of_one_capture(kfas):
+    live = clip("multimodal")[0].images
+    for images, code, verdict in [
+        (live, 0, "live"),
+        (clip("multimodal", "print")[0].images, 1, "attack"),
+        ({"rgb": live["rgb"]}, 3, "undecided"),
+    ]:
+        done = kfas("predict", "multimodal", *streams(images), "--json")
+        (result,) = done.lines
+        assert (done.code, result["verdict"], result["score"] is None) == (code, verdict, code == 3)
+        assert list(result) == ["verdict", "score", "threshold", "reason", "box"]
+    assert kfas("predict", "stereo", *streams(live)).refused("stereo model")
+    assert kfas("predict", "multimodal", *streams({"depth": live["rgb"][..., 0]})).refused("depth.png", "8-bit")
+    assert kfas("predict", "multimodal", "--depth", "gone.png").refused("gone.png")
+    assert kfas("predict", "multimodal", *streams(live), "--box", "1,2,3").refused("four numbers")
+
+
+def test_a_manifest_answers_every_row_in_order(kfas, stereo_data):
+    clean, changes = (
+        kfas("predict", "stereo", "--manifest", stereo_data, "--json").lines,
+        [{"left": "gone.jpg"}, {"box": "?"}, {"right": ""}],
+    )
+    faulty = rewritten(
+        stereo_data, "faulty.csv", lambda row: row | {"label": "1"} | (changes.pop(0) if changes else {})
+    )
+    done = kfas("predict", "stereo", "--manifest", faulty, "--json")
+    assert done.code == 0 and done.lines[3:] == clean[3:]
+    assert [(line["verdict"], f"row {row}" in line["reason"]) for row, line in enumerate(done.lines[:3], 2)] == [
+        ("undecided", True)
+    ] * 3
+
+
+def test_two_videos_and_one_side_by_side_video_agree(kfas):
+    apart = kfas("predict", "stereo", *videos("live"), "--json")
+    both = write_video(Path("both.mkv"), [np.hstack(list(shot.images.values())) for shot in clip("stereo", "live", 8)])
+    assert apart.code == 0 and [line["verdict"] for line in apart.lines] == ["undecided"] * 2 + ["live"] * 6
+    assert kfas("predict", "stereo", "--side-by-side", both, "--json").lines == apart.lines
+
+
+def test_capture_from_cameras(kfas, monkeypatch):
+    files, open_video = videos("live")[1::2], cv2.VideoCapture
+    monkeypatch.setattr(cv2, "VideoCapture", lambda number: open_video(str(files[number])))
+    assert kfas("capture", "mine", "--left", 0, "--right", 1, "--label", "live", "--subject", "=me").code == 0
+    assert [row["subject"] for row in rows_of("mine/manifest.csv")] == ["'=me"] * 8
+
+
+def test_capture_from_folders_reports_unusable_frames(kfas):
+    for number, shot in enumerate(clip("multimodal", frames=6), 8):
+        for name in ("depth", "rgb"):
+            Path(name).mkdir(exist_ok=True)
+            Path(f"{name}/{number}.png").write_bytes(
+                encode_image(shot.images[name] * (name == "rgb" or number != 9), ".png")
+            )
+    command = ["capture", "mine", "--depth", "depth", "--rgb", "rgb", "--label", "live", "--subject", "me"]
+    assert "Left out 1 unusable frames: depth is blank" in kfas(*command).out
+    np.testing.assert_array_equal(
+        cv2.imread(f"mine/{rows_of('mine/manifest.csv')[1]['depth']}", -1), cv2.imread("depth/10.png", -1)
+    )
+    Path("rgb/8.png").unlink()
+    assert kfas(*command).refused("has 5") and len(rows_of("mine/manifest.csv")) == 5
+
+
+@pytest.mark.xdist_group("rehearsal")
+def test_fine_tuning_on_one_live_person_forgets_no_attack(kfas, stereo_data):
+    for _ in range(3):
+        assert kfas("capture", "mine", *videos("live"), "--label", "live", "--subject", "me").code == 0
+    done = kfas("train", "mine", "--init", "stereo", "--out", "run", "--epochs", 1)
+    assert done.code == 0 and "split by clip" in done.err and "will not be lowered" in done.err
+    assert kfas("export", "run", "--out", "mine.tflite").code == 0
+    assert (
+        min(load_model(model).threshold for model in ("run", "mine.tflite"))
+        >= load_model("stereo", trainable=True).threshold
+    )
+    assert kfas("evaluate", "mine.tflite", stereo_data, "--json").json["apcer"] == 0
+    assert kfas("predict", "mine.tflite", *videos("live")).code == 0
+
+
+@pytest.mark.xdist_group("rehearsal")
+def test_calibrate_changes_only_the_threshold_and_live_data_cannot_lower_it(kfas, stereo_data):
+    shipped = load_model("stereo")
+    live = rewritten(stereo_data, "live.csv", lambda row: row if row["label"] == "live" else None)
+    assert kfas("calibrate", "stereo", live, "--out", "live.tflite").code == 0
+    assert kfas("calibrate", "stereo", stereo_data, "--out", "both.tflite").code == 0
+    assert load_model("live.tflite").threshold >= shipped.threshold != load_model("both.tflite").threshold
+    assert load_model("both.tflite").network.graph == shipped.network.graph
+
+
+def test_the_report_is_offline_keeps_names_as_text_and_shows_faces_only_on_request(kfas, stereo_data):
+    name = "=<script>alert(1)</script>"
+    data = rewritten(
+        stereo_data,
+        "odd.csv",
+        lambda row: row | {"label": "live" if row["attack"] == "cut" else "attack", "attack": name},
+    )
+    model = shutil.copy(load_model("stereo", trainable=True).path, "model.keras")
+    for more in ([], ["--show-mistakes"]):
+        assert kfas("evaluate", model, data, "--out", "out", "--force", *more).code == 0
+        page = Path("out/report.html").read_text()
+        assert "<script" not in page and "&lt;script&gt;" in page and not re.search(r'(src|href)="(?!data:)', page)
+        assert ("<figure>" in page) == bool(more) and "<b>simulated</b>" in page
+    assert {row["attack"] for row in rows_of("out/scores.csv")} == {"", f"'{name}"}
+
+
+def test_reproduce_slnet_writes_its_tables_and_resumes(kfas, stereo_data, monkeypatch):
+    from keras_fas.reproduce import slnet
+
+    monkeypatch.setattr(slnet, "_DISPARITIES", ("APD",))
+    monkeypatch.setattr(slnet, "_PROTOCOLS", ("slnet-1", "slnet-3"))
+    monkeypatch.setattr(slnet, "_STAND_INS", {})
+    command = [
+        "reproduce",
+        "slnet",
+        stereo_data,
+        "--out",
+        "grid",
+        "--small",
+        "--epochs",
+        1,
+        "--set",
+        "model.input_size=32",
+    ]
+    assert kfas(*command).err.count("Training") == 2
+    first, second, mean = (row["BPCER"] for row in rows_of("grid/table4.csv"))
+    spread = abs(float(first) - float(second)) / 2**0.5
+    assert [float(part) for part in mean.split("±")] == pytest.approx(
+        [(float(first) + float(second)) / 2, spread], abs=0.011
+    )
+    assert len(list(Path("grid").glob("table*.csv"))) == 7 and "simulated data" in Path("grid/tables.md").read_text()
+    assert "template matching" in Path("grid/runs/apd-slnet-1/report.html").read_text()
+    again = kfas(*command)
+    assert again.code == 0 and "Training" not in again.err
+    assert kfas(*command, "--epochs", 2).refused("other data or settings")

@@ -1,0 +1,67 @@
+from pathlib import Path
+
+import numpy as np
+import pytest
+from helpers import rows_of
+
+from keras_fas.simulation.assets import load_assets
+from keras_fas.simulation.geometry import Camera, Mesh
+from keras_fas.simulation.instruments import ALL_SPECIES, INSTRUMENTS
+from keras_fas.simulation.instruments.sheets import cylinder
+from keras_fas.simulation.instruments.stage import Stage
+from keras_fas.simulation.people import Assets, Person
+from keras_fas.simulation.raster import FAR, Lighting, render
+from keras_fas.simulation.studio import Studio
+
+LIGHT = Lighting.random(np.random.default_rng(0))
+
+
+def camera(x=0.0):
+    return Camera(np.array([x, 0, -500.0]), 400, (200, 200), centre=np.array([100, 100]))
+
+
+def test_a_slanted_square_obeys_the_pinhole_equations():
+    x, y = np.meshgrid([-50.5, 50.5], [-50.5, 50.5])
+    square = Mesh.from_grid(np.dstack([x, y, 0.5 * y]), np.zeros((2, 2, 2)), np.full((2, 2, 4), 100, "uint8"))
+    depth = render([square], camera(), LIGHT).depth
+    assert depth[120, 100] == pytest.approx(500 / (1 - 0.5 * 20 / 400), abs=0.01)
+    assert np.flatnonzero(depth[100] < FAR)[[0, -1]].tolist() == [60, 140]
+    shifted = render([square], camera(50), LIGHT).depth  # focal × baseline / distance = 40 px
+    assert np.flatnonzero(shifted[100] < FAR)[[0, -1]].tolist() == [20, 100]
+
+
+def test_bending_does_not_stretch_paper():
+    line = np.stack([np.linspace(-150, 150, 301), np.zeros(301)], 1)
+    np.testing.assert_allclose(np.linalg.norm(np.diff(cylinder(70, 0.4)(line), axis=0), axis=1), 1, atol=1e-3)
+
+
+@pytest.mark.parametrize(("species", "least", "most"), [("live", 3, 30), ("tablet", 0, 0.05)])
+def test_relief_is_what_separates_the_classes(species, least, most):
+    for seed in range(5):
+        rng = np.random.default_rng(seed)
+        figure = INSTRUMENTS[species](Stage(rng, Person(rng, Assets([])), Person(rng, Assets([]))))
+        inverse = 1 / render(figure.meshes[:1], camera(), LIGHT).depth[75:125, 75:125].astype(float).ravel()
+        plane = np.c_[np.indices((50, 50)).reshape(2, -1).T, np.ones(2500)][inverse > 1 / FAR]
+        inverse = inverse[inverse > 1 / FAR]
+        assert least <= np.std(1 / inverse - 1 / (plane @ np.linalg.lstsq(plane, inverse)[0])) <= most
+
+
+def test_every_species_renders_with_real_assets(real_data):
+    assets = load_assets(real_data / "portraits", real_data / "heads/ict_facekit.npz", "test")
+    seen = {picture.tobytes() for picture in load_assets(real_data / "portraits", None, "train").portraits}
+    assert not any(picture.tobytes() in seen for picture in assets.portraits)
+    for kind, species in ALL_SPECIES.items():
+        for take in Studio(kind, species, assets=assets).film(0):
+            assert all(np.ptp(image) > 0 for image in take.shot.images.values()) and 60 < take.shot.box.side < 160
+
+
+@pytest.mark.parametrize("kind", ["stereo", "multimodal"])
+def test_a_seed_fixes_the_files_and_nothing_is_overwritten(kfas, kind):
+    def contents(name, seed, *more):
+        assert kfas("simulate", kind, name, "--subjects", 3, "--frames", 1, "--seed", seed, *more).code == 0
+        return [path.read_bytes() for path in sorted(Path(name).rglob("*.*"))]
+
+    first = contents("a", 1)
+    assert {row["attack"] for row in rows_of("a/manifest.csv")} == {"", *ALL_SPECIES[kind]}
+    assert kfas("simulate", kind, "a").refused("--force")
+    assert contents("a", 2, "--force") != first == contents("b", 1)

@@ -1,0 +1,35 @@
+"""Trains as one worker of a cluster, or with an empty cluster on two mirrored devices, and notes what it saw."""
+
+import json
+import os
+import sys
+
+SETTINGS = {"arch": "own_models:tiny", "epochs": 14, "batch_size": 8, "learning_rate": 0.03}
+
+if __name__ == "__main__":
+    os.environ["TF_CONFIG"] = sys.argv[2]
+    import numpy as np
+    import tensorflow as tf
+
+    from keras_fas.datasets.crops import CropSet
+    from keras_fas.training import devices, loop, train
+
+    if not sys.argv[2]:
+        cpu = tf.config.list_physical_devices("CPU")[0]
+        tf.config.set_logical_device_configuration(cpu, [tf.config.LogicalDeviceConfiguration()] * 2)
+        devices.find_devices = lambda: devices.Devices(tf.distribute.MirroredStrategy(["CPU:0", "CPU:1"]))
+    seen, run, read = [], loop.Loop.run, CropSet.read
+    CropSet.read = lambda self, indices, *copies: seen.extend(indices) or read(self, indices, *copies)
+
+    def noting(self, checkpoint):
+        history = run(self, checkpoint)
+        weights = np.concatenate([weight.ravel() for weight in self.stepper.model.get_weights()])
+        np.savez(
+            f"worker{json.loads(sys.argv[2])['task']['index'] if sys.argv[2] else 0}",
+            weights=weights,
+            captures=seen,
+        )
+        return history
+
+    loop.Loop.run = noting
+    train(sys.argv[1], out="run", resume=True, **SETTINGS)
