@@ -13,6 +13,7 @@ from typing import Any
 from keras_fas.errors import InputError
 
 PARTIAL = ".partial-"
+_LITTER = (PARTIAL, ".lock", ".DS_Store")
 
 
 def refuse_overwrite(path: Path, force: bool, marker: str | None = None) -> None:
@@ -24,7 +25,7 @@ def refuse_overwrite(path: Path, force: bool, marker: str | None = None) -> None
         return
     if path.is_dir() != bool(marker):
         raise InputError(f"{path} exists and is not a {'folder' if marker else 'file'}. Choose another path.")
-    if marker and all(child.name.startswith(".") for child in path.iterdir()):
+    if marker and all(child.name.startswith(_LITTER) for child in path.iterdir()):
         return
     if marker and not (path / marker).exists():
         raise InputError(f"{path} holds other files, which are never overwritten. Choose an empty folder.")
@@ -35,6 +36,8 @@ def refuse_overwrite(path: Path, force: bool, marker: str | None = None) -> None
 @contextmanager
 def whole(path: Path) -> Iterator[Path]:
     """Yield a scratch path, for a file or a folder, that takes the place of `path` on success."""
+    if Path.cwd().is_relative_to(path.resolve()):
+        raise InputError(f"{path} is, or holds, the working folder. Name a new folder inside it.")
     path.parent.mkdir(parents=True, exist_ok=True)
     scratch = path.with_name(f"{PARTIAL}{uuid.uuid4().hex[:8]}-{path.name}")
     try:

@@ -133,7 +133,9 @@ def read_table(path: Path, known: Collection[str]) -> Table:
             raise InputError(f"{path}, row {line}: more cells than the header has. Quote cells that hold {mark!r}.")
     columns = {
         name: [_unguarded(cell.strip()) for cell in cells]
-        for name, cells in zip_longest(names, zip_longest(*(row for _, row in numbered), fillvalue=""), fillvalue=())
+        for name, cells in zip_longest(
+            names, zip_longest(*(row for _, row in numbered), fillvalue=""), fillvalue=[""] * len(numbered)
+        )
         if name
     }
     return Table(path, columns, [line for line, _ in numbered])

@@ -147,7 +147,7 @@ def test_subclasses_go_through_training_export_and_prediction(kfas, stereo_data)
         kfas("predict", model, "--manifest", stereo_data, "--json", "--import", "own_models")
         for model in ("run", "own.tflite")
     )
-    np.testing.assert_allclose(*([line["score"] for line in result.lines] for result in results), atol=1e-3)
+    np.testing.assert_allclose(*([line["score"] or 0 for line in result.lines] for result in results), atol=1e-3)
 
 
 def test_a_plain_keras_file_gets_its_threshold_from_calibration(kfas, stereo_data):

@@ -178,3 +178,13 @@ def test_force_never_replaces_a_strangers_folder(tmp_path):
     saved("precious")
     with pytest.raises(InputError, match="other files"):
         refuse_overwrite(tmp_path, True, "manifest.csv")
+
+
+def test_hidden_files_count_as_a_strangers(tmp_path):
+    (tmp_path / ".git").mkdir()
+    with pytest.raises(InputError, match="other files"):
+        refuse_overwrite(tmp_path, True, "simulated.txt")
+
+
+def test_rows_may_all_stop_short_of_the_header():
+    assert open_dataset(saved("rgb,depth,box\na.jpg\n")).captures[0].sources.keys() == {"rgb"}

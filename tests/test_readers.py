@@ -167,3 +167,10 @@ def test_a_casia_tree_trains_and_its_public_list_becomes_a_submission(kfas, tmp_
     ]
     assert [float(line[3]) >= 0.5 for line in lines] == [result["verdict"] == "live" for result in done.lines]
     assert kfas("evaluate", "multimodal", root).refused("relative depth")
+
+
+def test_without_the_private_lists_the_unlabelled_captures_are_left_out(tmp_path):
+    challenge(tmp_path)
+    (tmp_path / "test_private_list.txt").unlink()
+    splits = get_protocol("official").split(open_dataset(tmp_path))
+    assert (len(splits.train), len(splits.dev), len(splits.test)) == (2, 2, 0)

@@ -13,6 +13,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from keras_fas import InputError
+from keras_fas.faces.framing import Framing
 from keras_fas.training import train
 from keras_fas.training.augment import augment, mirror
 from keras_fas.training.folder import RunFolder
@@ -41,14 +42,14 @@ def test_a_mirror_swaps_the_views():
 
 
 @given(st.integers(0, 1000))
-def test_augmentation_never_drops_or_alters_required_depth(seed):
+def test_augmentation_never_drops_required_depth_or_bends_a_flat_sheet(seed):
     batch = {
-        name: np.full((64, 4, 4, channels), 90, "float32") for name, channels in (("rgb", 3), ("depth", 1), ("ir", 1))
+        name: np.full((64, 16, 16, channels), 90, "float32") for name, channels in (("rgb", 3), ("depth", 1), ("ir", 1))
     }
-    augment(np.random.default_rng(seed), batch, np.ones(64), Recipe(), ("depth",))
-    assert (batch["depth"] == 90).all() and all(
-        5 < (batch[name].max((1, 2, 3)) == 0).sum() < 50 for name in ("rgb", "ir")
-    )
+    framing = Framing(streams=list(batch), required=["depth"], crop_size=16, margin=1, depth_kind="metric")
+    augment(np.random.default_rng(seed), batch, np.ones(64), Recipe(), framing)
+    assert (batch["depth"] == 90).all()
+    assert all(5 < (batch[name].max((1, 2, 3)) == 0).sum() < 50 for name in ("rgb", "ir"))
 
 
 @pytest.mark.xdist_group("run")

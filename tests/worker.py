@@ -7,7 +7,7 @@ import sys
 SETTINGS = {"arch": "own_models:tiny", "epochs": 14, "batch_size": 8, "learning_rate": 0.03}
 
 if __name__ == "__main__":
-    os.environ["TF_CONFIG"] = sys.argv[2]
+    os.environ["TF_CONFIG"] = sys.argv[2] or "{}"
     import numpy as np
     import tensorflow as tf
 

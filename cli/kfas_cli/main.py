@@ -28,6 +28,7 @@ def options(
     if version:
         typer.echo(f"kfas {keras_fas.__version__}")
         raise typer.Exit
+    os.environ.setdefault("KERAS_BACKEND", "tensorflow")
     if verbose:
         os.environ["KFAS_VERBOSE"] = "1"
     else:

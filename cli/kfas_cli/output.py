@@ -33,7 +33,7 @@ def print_metrics(metrics: dict[str, Any]) -> None:
     counts, intervals, clips = metrics["counts"], metrics["intervals"], metrics.get("by_clip")
 
     def row(name: str, count: object, *keys: str) -> list[object]:
-        found = [metrics, intervals, clips]
+        found: list[Any] = [metrics, intervals, clips]
         for key in keys:
             found = [part and part[key] for part in found]
         rate, interval, by_clip = found

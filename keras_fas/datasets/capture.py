@@ -89,8 +89,10 @@ class Dataset:
         )
         return hashlib.sha256("\n".join(lines).encode()).hexdigest()[:16]
 
-
-def require_labels(captures: Sequence[Capture]) -> None:
-    for capture in captures:
-        if capture.live is None:
-            raise InputError(f"{capture.where}: no label. Training and evaluation need a label, live or attack.")
+    def labelled(self) -> list[Capture]:
+        """Every row of a manifest needs a label. A challenge's unlabelled lists are left out."""
+        captures = [capture for capture in self.captures if capture.live is not None]
+        if not captures or (self.layout == "manifest" and len(captures) < len(self.captures)):
+            where = next(capture.where for capture in self.captures if capture.live is None)
+            raise InputError(f"{where}: no label. Training and evaluation need a label, live or attack.")
+        return captures

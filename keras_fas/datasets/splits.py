@@ -57,7 +57,7 @@ def _draw(captures: Sequence[Capture], by: str, parts: int) -> list[list[Capture
     strata = defaultdict(list)
     for name, content in contents.items():
         strata[frozenset(live for live, _ in content)].append(name)
-    part_of = {}
+    part_of: dict[str, int] = {}
     for names in strata.values():
         names.sort(key=lambda name: (sorted(contents[name]), hashlib.sha256(name.encode()).digest()))
         held = list(range(1, min(parts, len(names)))) * max(round(HELD_OUT * len(names)), 1)

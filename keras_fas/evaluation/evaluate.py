@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from keras_fas.datasets.capture import Capture, Dataset, require_labels
+from keras_fas.datasets.capture import Capture, Dataset
 from keras_fas.datasets.crops import CropSet, prepare
 from keras_fas.errors import InputError, choose
 from keras_fas.evaluation.metrics import Metrics, error_rates, measure
@@ -44,7 +44,7 @@ def held_out(model: LoadedModel, dataset: Dataset, protocol: str) -> list[Captur
     if dataset.captures[0].split or dataset.fingerprint() == model.spec.trained_on:
         captures = rule.split(dataset, model.spec.split_by).test
     else:
-        captures = rule.tested(dataset.captures, dataset)
+        captures = rule.tested(dataset.labelled(), dataset)
     if not captures:
         raise InputError(f"{dataset.path} has no test captures. Mark some rows test, or use other data.")
     return captures
@@ -61,7 +61,7 @@ def evaluate(
     condition, threshold = choose("test", test.lower(), TESTS), model.threshold
     model.spec.require_dataset(dataset)
     protocol = protocol or (model.spec.protocol if dataset.fingerprint() == model.spec.trained_on else "default")
-    require_labels(captures := held_out(model, dataset, protocol))
+    captures = held_out(model, dataset, protocol)
     crops = prepare(captures, cropper or model.cropper())
     resized = None
     if condition.scale != 1 and hasattr(model.network, "at_size"):

@@ -23,7 +23,7 @@ class Protocol:
     def split(self, dataset: Dataset, by: str = "subject") -> Splits:
         if self.official and not dataset.captures[0].split:
             raise InputError(f"{dataset.path} has no splits of its own. Add a split column, or use protocol default.")
-        splits = divide(dataset.captures, by)
+        splits = divide(dataset.labelled(), by)
         return Splits(
             _only(splits.train, self.train, self.unseen, dataset, "train"),
             _only(splits.dev, self.dev, self.unseen, dataset, "dev"),

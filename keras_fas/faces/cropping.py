@@ -91,6 +91,7 @@ class Cropper:
             guards.check_box("left", hint, left, limits, limits.min_face)
         right_crop = View(right, box.square(margin), size, 1.1).crop()
         guards.check_picture("right", right_crop, limits)
+        guards.check_views_differ(left, right, box, limits)
         found = find_in_left(left, right, box, hint)
         guards.check_box("left", found, left, limits, limits.min_face)
         view = View(left, found.square(margin), size, 1.5)
@@ -103,5 +104,4 @@ class Cropper:
             guards.check_box("left", moved := box.shifted(*shift.tolist()), left, limits, limits.min_face)
             left_crop = View(left, moved.square(margin), size, 1.1).crop()
         guards.check_picture("left", left_crop, limits)
-        guards.check_views_differ(left_crop, right_crop, limits)
         return {"left": left_crop, "right": right_crop}

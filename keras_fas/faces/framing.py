@@ -29,7 +29,7 @@ class Limits(BaseModel):
     max_distance: float = 4000
     max_depth_step: float = 30  # median step between neighbouring depths, in millimetres
     min_match: float = 0.5  # correlation of the registered views
-    min_difference: float = 0.25  # mean difference of the registered views, in grey levels
+    min_difference: float = 0.25  # mean difference of the views under the box, in grey levels
 
 
 class Framing(BaseModel):

@@ -6,7 +6,9 @@ import numpy as np
 from keras_fas.errors import Unusable
 from keras_fas.faces.boxes import Box
 from keras_fas.faces.framing import Limits
-from keras_fas.faces.sampling import whole_frame
+from keras_fas.faces.sampling import sample, whole_frame
+
+_COMPARED = 16
 
 
 def _middle(crop: np.ndarray) -> np.ndarray:
@@ -56,6 +58,8 @@ def check_depth(crop: np.ndarray, limits: Limits) -> None:
         raise Unusable("depth is noise")
 
 
-def check_views_differ(left: np.ndarray, right: np.ndarray, limits: Limits) -> None:
+def check_views_differ(left: np.ndarray, right: np.ndarray, box: Box, limits: Limits) -> None:
+    """Compares the frames at the same place, before any registration."""
+    left, right = (sample(view, box, _COMPARED, _COMPARED) for view in (left, right))
     if cv2.norm(left, right, cv2.NORM_L1) < limits.min_difference * left.size:
         raise Unusable("the two views are the same image")

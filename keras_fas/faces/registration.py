@@ -4,6 +4,7 @@ Under the best homography any flat object cancels, on any rig, and what remains 
 """
 
 import math
+from typing import Any
 
 import cv2
 import numpy as np
@@ -17,6 +18,7 @@ NOT_THE_SAME_FACE = "the two views do not show the same face"
 _FIT = 32  # the fit sees the crop at this size,
 _RIM = 3  # less a rim that is mostly background,
 _SLACK = 6  # and may look this far outside the crop in the left view
+_NO_MASK: Any = None
 _STOP = (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 12, 5e-4)
 
 
@@ -66,7 +68,7 @@ def fit(left: View, right_crop: np.ndarray, homography: bool) -> tuple[np.ndarra
     try:
         match, found = cv2.findTransformECC(
             target, _fitting_pattern(wide, _FIT + 2 * _SLACK), start[:rows].astype(np.float32),
-            motion, _STOP, None, 1,
+            motion, _STOP, _NO_MASK, 1,
         )  # fmt: skip
     except cv2.error:
         raise Unusable(NOT_THE_SAME_FACE) from None

@@ -6,7 +6,6 @@ import numpy as np
 
 from keras_fas.faces.boxes import Box
 from keras_fas.faces.cropping import Cropper
-from keras_fas.faces.detection import visible
 from keras_fas.faces.matching import locate, pattern
 from keras_fas.streams import Frames, reference_of
 
@@ -33,17 +32,12 @@ class Tracker:
         reference, (last, look) = reference_of(frames), (self.box, self.look)
         self.reset()
         image, match = frames[reference], 1.0
-        if reference not in boxes and reference != "depth":
-            image = visible(image)
-            if last and look is not None:
-                found, match = locate(look, image, last.square(1.6), last.side)
-                self.age += 1
-                if match >= _SAME_LOOK and self.age < REDETECT_EVERY:
-                    self.box, self.look = (
-                        last.shifted(*np.subtract(found.centre, last.centre).tolist()).rounded(),
-                        look,
-                    )
-                    return self.box
+        if reference not in boxes and last and look is not None:
+            found, match = locate(look, image, last.square(1.6), last.side)
+            self.age += 1
+            if match >= _SAME_LOOK and self.age < REDETECT_EVERY:
+                self.box, self.look = last.shifted(*np.subtract(found.centre, last.centre).tolist()).rounded(), look
+                return self.box
         self.box, self.age = self.cropper.find(frames, boxes), 0
         if reference not in boxes:
             self.look = pattern(image, self.box.square(), self.box.side)

@@ -11,9 +11,8 @@ from keras_fas.quiet import quiet
 
 class _Runner:
     def __init__(self, graph: bytes) -> None:
-        with quiet():
-            self.interpreter = Interpreter(model_content=graph, num_threads=1)
-            self.interpreter.allocate_tensors()
+        self.interpreter = Interpreter(model_content=graph, num_threads=1)
+        self.interpreter.allocate_tensors()
         signature = self.interpreter.get_signature_runner("serving_default")
         self.inputs = {
             name: self.interpreter.tensor(one["index"]) for name, one in signature.get_input_details().items()
@@ -33,7 +32,8 @@ class LiteRTNetwork:
     def __init__(self, graph: bytes) -> None:
         self.graph = graph
         self._idle: SimpleQueue[_Runner] = SimpleQueue()
-        self._idle.put(_Runner(graph))
+        with quiet():  # LiteRT announces its delegate once in a process
+            self._idle.put(_Runner(graph))
 
     def __call__(self, batch: Crops) -> np.ndarray:
         try:

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from keras_fas import pretrained
+from keras_fas.backend import start_keras
 from keras_fas.errors import InputError
 from keras_fas.faces.cropping import Cropper, Crops
 from keras_fas.faces.detection import Detector, as_detector
@@ -44,6 +45,7 @@ class LoadedModel:
 
 
 def import_user_module(name: str) -> ModuleType:
+    start_keras()
     try:
         with quiet():
             return importlib.import_module(name.removesuffix(".py"))
@@ -74,6 +76,7 @@ def load_model(model: str | Path, imports: Sequence[str] = (), trainable: bool =
             return LoadedModel(path, spec, LiteRTNetwork(content))
         except (ValueError, RuntimeError, KeyError) as error:
             raise InputError(f"LiteRT cannot run {path} ({error}). Export it again.") from None
+    start_keras()
     with quiet():
         from keras_fas.inference import keras_file
 

@@ -62,18 +62,24 @@ class ParallaxLayer(DisparityLayer):
 
     def combine(self, left: Tensor, right: Tensor) -> Tensor:
         change = right[..., : self.filters] - left[..., : self.filters]
-        features, across, down = ops.split(right + left, 3, -1)
+        features, across, down = _groups(right + left, 3)
         products = [change * across, change * down, change * change, across * across + down * down, features]
         windows = ops.average_pool(ops.concatenate(products, -1), 3, 2, "same")
         pairs = np.kron(np.diag([1 / 4, 1 / 4, 1 / 2, 1 / 8, 1 / 2]), np.tile(np.eye(self.filters // 2), (2, 1)))
         summed = ops.conv(windows, ops.convert_to_tensor(pairs[None, None], windows.dtype))
-        u, v, mismatch, texture, features = ops.split(summed, 5, -1)
+        u, v, mismatch, texture, features = _groups(summed, 5)
         weight = 1 / (texture + 0.5 * mismatch + 0.003)
         strengths = 2 * ops.sqrt(ops.concatenate([mismatch * weight, texture], -1) + 1e-4)
         return ops.concatenate([_along_baseline(u * weight, v * weight), strengths, features], -1)
 
     def strength(self, maps: np.ndarray) -> np.ndarray:
         return 0.5 + 1.5 * (maps[..., : self.filters // 2].mean(-1) - 0.5)
+
+
+def _groups(maps: Tensor, count: int) -> list[Tensor]:
+    """Slices, because XNNPACK splits into at most four parts."""
+    size = maps.shape[-1] // count
+    return [maps[..., part * size : (part + 1) * size] for part in range(count)]
 
 
 def _along_baseline(u: Tensor, v: Tensor) -> Tensor:

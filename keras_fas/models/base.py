@@ -21,8 +21,10 @@ class LivenessModel(keras.Model):
     margin = 1.0  # side of the crop over the side of the face box
     registration = "translation"
 
-    def __init__(self, inputs: dict[str, Tensor], features: Tensor, arguments: dict[str, Any], **kwargs: Any) -> None:
-        super().__init__(inputs=inputs, outputs=keras.layers.Dense(1, name="score")(features), **kwargs)
+    def __init__(
+        self, inputs: dict[str, Tensor], features: Tensor, arguments: dict[str, Any], name: str | None = None
+    ) -> None:
+        super().__init__(inputs=inputs, outputs=keras.layers.Dense(1, name="score")(features), name=name)
         self.arguments = arguments
 
     def get_config(self) -> dict[str, Any]:

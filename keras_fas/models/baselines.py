@@ -66,7 +66,8 @@ class MLFAStyle(LivenessModel):
         depth_kind: str = "relative", **kwargs: Any,
     ) -> None:  # fmt: skip
         check_modalities(modalities, depth_kind)
-        inputs, fused = raw_inputs(modalities, input_size), []
+        inputs = raw_inputs(modalities, input_size)
+        fused: list[Tensor] = []
         branches = [
             convolve(normalise(name, inputs[name], depth_kind), scaled(64, width), 7, 2, None) for name in modalities
         ]

@@ -17,6 +17,9 @@ from keras_fas.streams import MULTIMODAL, STEREO
 from keras_fas.tables import write_table
 
 
+MARKER = "simulated.txt"  # tells a simulated data set, which --force may replace, from a recorded one
+
+
 def species_named(kind: str, names: str) -> Sequence[str]:
     """Read `all`, `paper`, or species with commas between."""
     groups = {"all": ALL_SPECIES, "paper": PAPER_SPECIES}
@@ -69,7 +72,7 @@ class Simulation:
 
     def write(self, out: Path, force: bool = False) -> Path:
         """Render everything into the folder `out`, and return its manifest."""
-        refuse_overwrite(out, force, marker="manifest.csv")
+        refuse_overwrite(out, force, MARKER)
         if min(self.subjects, self.frames) < 1 or self.seed < 0 or not 96 <= min(self.size) <= max(self.size) <= 2048:
             raise InputError("Subjects and frames must be at least 1, the seed at least 0, and sides 96 to 2048 px.")
         self.studio("train")
@@ -79,6 +82,7 @@ class Simulation:
             rows = (row for subject in track(done, "Simulating", self.subjects) for row in subject)
             header = (*streams, "box", "label", "attack", "subject", "clip", "split", "skin_tone", "origin")
             write_table(folder / "manifest.csv", header, rows)
+            (folder / MARKER).write_text(f"kfas simulate {self.kind}, seed {self.seed}. No real person is shown.\n")
         return out / "manifest.csv"
 
     def _write_subject(self, folder: Path, number: int) -> list[list[object]]:

@@ -1,6 +1,7 @@
 """A z-buffer rasteriser that gives colour, infrared, depth and surface slant in one pass."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numba
 import numpy as np
@@ -9,9 +10,10 @@ from keras_fas.simulation.geometry import Camera, Mesh
 
 FAR = 1e5
 _OPAQUE = np.ones((1, 1), np.uint8)
-_compiled = numba.njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
+_compiled: Any = numba.njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
 # Single precision and unsigned indices, which need no wrap-around check, speed up the pixel loop.
-f32, index = numba.float32, numba.uint32
+f32: Any = numba.float32
+index: Any = numba.uint32
 
 
 @dataclass(frozen=True)

@@ -112,8 +112,8 @@ class DepthSensor:
         """Matching windows round off detail and fray edges; the projector casts a shadow; depth has steps."""
         rows, columns = np.indices(depth.shape, np.float32)
         fray = rng.uniform(0.1, 0.9)
-        wander = [grid + fray * blotches(rng, depth.shape, 2.5) for grid in (columns, rows)]
-        depth = cv2.remap(depth, *wander, cv2.INTER_NEAREST, None, cv2.BORDER_REPLICATE)
+        across, down = [grid + fray * blotches(rng, depth.shape, 2.5) for grid in (columns, rows)]
+        depth = cv2.remap(depth, across, down, cv2.INTER_NEAREST, None, cv2.BORDER_REPLICATE)
         near = (depth < distance + 150).astype(np.float32)
         smooth = _blur(depth * near, self.smoothing) / (_blur(near, self.smoothing) + 1e-6)
         depth = np.where(near > 0, smooth, depth)

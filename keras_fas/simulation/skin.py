@@ -35,7 +35,7 @@ def _blend(image: np.ndarray, colour: np.ndarray, mask: np.ndarray) -> np.ndarra
 
 
 def _painted(rng: np.random.Generator, skin: np.ndarray, hair: np.ndarray) -> np.ndarray:
-    image = np.full((SIZE, SIZE, 4), skin, np.uint8)
+    image: np.ndarray = np.full((SIZE, SIZE, 4), skin, np.uint8)
 
     def oval(x: float, y: float, wide: float, tall: float, colour: np.ndarray, tilt: float = 0) -> None:
         for side in (-1, 1):

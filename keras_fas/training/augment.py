@@ -4,13 +4,12 @@ import cv2
 import numpy as np
 
 from keras_fas.faces.cropping import Crops
+from keras_fas.faces.framing import Framing
 from keras_fas.streams import CHANNELS, STEREO
 from keras_fas.training.recipe import Recipe
 
 
-def augment(
-    rng: np.random.Generator, batch: Crops, live: np.ndarray, recipe: Recipe, required: tuple[str, ...]
-) -> None:
+def augment(rng: np.random.Generator, batch: Crops, live: np.ndarray, recipe: Recipe, framing: Framing) -> None:
     """Change `batch` and `live` in place."""
     stereo = "left" in batch
 
@@ -27,7 +26,10 @@ def augment(
         _flatten(rng, batch, live, some(recipe.flatten))
     if recipe.recolour:
         _recolour(rng, batch)
-    for name in [name for name in batch if name not in required]:
+    if recipe.remould and "depth" in batch and framing.depth_kind == "metric":
+        for row in some(recipe.remould):
+            _remould(rng, batch["depth"][row, ..., 0])
+    for name in [name for name in batch if name not in framing.required]:
         if "depth" in batch:  # a real face's picture beside a sheet's depth is an attack, so depth decides
             chosen = some(recipe.swap_streams)
             batch[name][chosen] = batch[name][rng.integers(len(live), size=len(chosen))]
@@ -71,6 +73,27 @@ def _flatten(rng: np.random.Generator, batch: Crops, live: np.ndarray, rows: np.
             noise = rng.standard_normal(view.shape, np.float32) * rng.uniform(0.2, 2)
             batch[name][row] = _moved(view, matrix) + noise
         live[row] = 0
+
+
+def _remould(rng: np.random.Generator, depth: np.ndarray) -> None:
+    """Vary relief as faces and sensors do: shallower hollows, a flatter or deeper face, hair or a hood close behind.
+
+    Both classes get it, and it gives no sheet a face's shape.
+    """
+    valid, rim = depth > 0, len(depth) // 4
+    middle = depth[rim:-rim:2, rim:-rim:2]
+    if not middle.any():
+        return
+    level = np.median(middle[middle > 0])
+    behind = np.where(valid, depth - level, 200)
+    if rng.random() < 0.7:
+        width = 2 * int(len(depth) * rng.uniform(0.07, 0.16)) + 1
+        filled = cv2.morphologyEx(np.minimum(behind, 200), cv2.MORPH_OPEN, np.ones((width, width), np.uint8))
+        behind += rng.uniform(0.3, 1) * np.clip(cv2.blur(filled, (3, 3)) - behind, -12, 0)
+    if rng.random() < 0.5:
+        start = rng.uniform(20, 70)
+        behind = np.minimum(behind, start + (np.minimum(behind, 300) - start) * rng.uniform(0.03, 0.5))
+    depth[:] = np.maximum(np.rint(level + behind * rng.uniform(0.65, 1.2)), 1) * valid
 
 
 def _recolour(rng: np.random.Generator, batch: Crops) -> None:

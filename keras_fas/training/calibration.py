@@ -11,7 +11,7 @@ from keras_fas.faces.cropping import Cropper
 from keras_fas.files import refuse_overwrite, write_bytes
 from keras_fas.inference.loading import LoadedModel
 from keras_fas.inference.spec import read_model_file, with_spec
-from keras_fas.training.corpus import Corpus, check_fits, rehearsal
+from keras_fas.training.corpus import Corpus, rehearsal
 
 
 def calibrate(model: LoadedModel, dataset: Dataset, out: Path, cropper: Cropper, force: bool = False) -> Metrics:
@@ -20,12 +20,12 @@ def calibrate(model: LoadedModel, dataset: Dataset, out: Path, cropper: Cropper,
         raise InputError(f"{out} must end in {model.path.suffix}, like the model. kfas export converts between them.")
     refuse_overwrite(out, force)
     spec = model.spec
-    check_fits(dataset, spec)
+    spec.require_dataset(dataset)
     if dataset.captures[0].split or dataset.fingerprint() == spec.trained_on:
         dev = Corpus.assemble(dataset, spec).splits.dev
     else:
-        dev = dataset.captures + (rehearsal(spec).dev if spec.rehearse else [])
-    recorded_attacks = any(not capture.live for capture in dataset.captures)
+        dev = dataset.labelled() + (rehearsal(spec).dev if spec.rehearse else [])
+    recorded_attacks = any(capture.live is False for capture in dataset.captures)
     spec = spec.replace(min_threshold=None if recorded_attacks else spec.threshold)
     threshold, scores = fit_threshold(model.network, spec, prepare(dev, cropper))
     write_bytes(out, with_spec(read_model_file(model.path)[0], spec.replace(threshold=threshold), out.suffix))

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from filelock import FileLock
 
-from keras_fas.datasets.capture import Capture, Dataset, require_labels
+from keras_fas.datasets.capture import Capture, Dataset
 from keras_fas.datasets.crops import cache_folder
 from keras_fas.datasets.readers import open_dataset
 from keras_fas.datasets.splits import Splits
@@ -23,17 +23,12 @@ class Corpus:
     @classmethod
     def assemble(cls, dataset: Dataset, spec: ModelSpec) -> "Corpus":
         """Split by the spec's protocol. A pretrained model's train and dev sets gain simulated captures."""
-        check_fits(dataset, spec)
+        spec.require_dataset(dataset)
         splits = get_protocol(spec.protocol).split(dataset, spec.split_by)
         if spec.rehearse:
             simulated = rehearsal(spec)
             splits = Splits(splits.train + simulated.train, splits.dev + simulated.dev, splits.test)
         return cls(dataset, splits)
-
-
-def check_fits(dataset: Dataset, spec: ModelSpec) -> None:
-    spec.require_dataset(dataset)
-    require_labels(dataset.captures)
 
 
 def is_rehearsed(capture: Capture) -> bool:

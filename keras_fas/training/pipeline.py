@@ -64,7 +64,7 @@ class Feed:
                 )
                 batch = self.crops.read(captures, rng.integers(self.crops.rows.shape[1], size=len(captures)))
                 live = self.live[captures].astype(np.float32)
-                augment(rng, batch, live, self.recipe, framing.required)
+                augment(rng, batch, live, self.recipe, framing)
                 yield batch, live, captures
 
         shapes = {name: tf.TensorSpec((self.per_replica, size, size, CHANNELS[name])) for name in framing.streams}

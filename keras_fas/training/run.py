@@ -1,12 +1,12 @@
 """One training run, from data to a finished run folder."""
 
-import os
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
 
 from keras_fas import pretrained
+from keras_fas.backend import start_keras
 from keras_fas.datasets.capture import Dataset
 from keras_fas.datasets.crops import CropSet, prepare
 from keras_fas.datasets.readers import open_dataset
@@ -16,7 +16,7 @@ from keras_fas.evaluation.metrics import Metrics
 from keras_fas.faces.cropping import Cropper
 from keras_fas.faces.detection import as_detector
 from keras_fas.files import refuse_overwrite, write_json
-from keras_fas.inference.loading import LoadedModel, load_model
+from keras_fas.inference.loading import RUN_MODEL, LoadedModel, load_model
 from keras_fas.inference.spec import ModelSpec
 from keras_fas.progress import say
 from keras_fas.quiet import quiet
@@ -50,7 +50,9 @@ def train(
     arch = arch or (stored.arch if stored and not init else None)
     if not arch and not init:
         raise InputError("Say what to train: --arch slnet, msfa, slnet-mobile or msfa-mobile, or --init MODEL.")
-    os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "1")  # TensorFlow leaves it off on AMD, where it doubles the rate
+    if init and Path(init).resolve() in (folder.path.resolve(), (folder.path / RUN_MODEL).resolve()):
+        raise InputError(f"{out} holds the model to start from. Choose another folder for the new run.")
+    start_keras(needs_tensorflow=True)
     with quiet():
         import keras
         import tensorflow as tf

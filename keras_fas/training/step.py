@@ -72,3 +72,12 @@ class Stepper:
             losses, captures = (result.numpy() for result in results)
             feed.note_errors(captures, 1 - np.exp(-losses))
             yield float(losses.mean())
+        if self.strategy.num_replicas_in_sync > 1:
+            self._share_statistics()
+
+    def _share_statistics(self) -> None:
+        """Each replica gathers its own batch-normalisation statistics. Give all of them the mean."""
+        for variable in self.model.non_trainable_variables:
+            if keras.backend.is_float_dtype(variable.dtype):
+                own = self.strategy.run(tf.identity, (variable.value,))
+                variable.assign(self.strategy.reduce("mean", own, None))

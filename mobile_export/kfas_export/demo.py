@@ -15,7 +15,7 @@ from keras_fas.files import refuse_overwrite
 from keras_fas.inference.checker import LivenessChecker
 from keras_fas.inference.verdict import Result
 from keras_fas.progress import label_messages, say
-from keras_fas.simulation.dataset import Simulation
+from keras_fas.simulation.dataset import MARKER, Simulation
 from keras_fas.simulation.instruments import PAPER_SPECIES
 from keras_fas.training import train
 from keras_fas.training.folder import SETTINGS
@@ -41,7 +41,7 @@ def run_demo(out: Path, seed: int = 0, force: bool = False) -> Iterator[Outcome]
     """The two kinds of camera run side by side, each in its own process."""
     for kind in _PLANS:
         refuse_overwrite(out / f"{kind}.tflite", force)
-        refuse_overwrite(out / f"{kind}-data", force, "manifest.csv")
+        refuse_overwrite(out / f"{kind}-data", force, MARKER)
         refuse_overwrite(out / f"{kind}-run", force, SETTINGS)
     with ProcessPoolExecutor(len(_PLANS), multiprocessing.get_context("spawn")) as pool:
         files = list(pool.map(partial(_make, out, seed), _PLANS))

@@ -24,7 +24,8 @@ def float_operators(model: Any) -> set[int]:
     """The places of the operators that stay float: marked layers with all that feeds them, and the last layer."""
     subgraph, names = model.subgraphs[0], operator_names(model)
     weighted = [place for place, name in enumerate(names) if name in ("FULLY_CONNECTED", "CONV_2D")]
-    kept, needed = set(range(weighted[-1] if weighted else 0, len(names))), set()
+    kept = set(range(weighted[-1] if weighted else 0, len(names)))
+    needed: set[int] = set()
     for place, op in reversed(list(enumerate(subgraph.operators))):
         if needed & set(op.outputs) or FLOAT_SCOPE.encode() in subgraph.tensors[op.outputs[0]].name.split(b";")[0]:
             kept.add(place)

@@ -22,7 +22,7 @@ PLANS: dict[str, dict[str, Any]] = {
         "subjects": 2800,
         "size": 160,
         "arch": "msfa-mobile",
-        "settings": {"epochs": 24, "max_apcer": 0.001},
+        "settings": {"epochs": 14, "max_apcer": 0.001},
     },
 }
 
@@ -37,9 +37,12 @@ def pretrain(kind: str, out: Path, portraits: Path | None, heads: Path | None, *
             portraits=portraits, heads=heads,
         ).write(data)  # fmt: skip
     train(data, out=run, arch=plan["arch"], resume=True, **plan["settings"] | settings)
-    sources = [run / RUN_MODEL, export(run, run / "model.tflite", force=True).path]
-    for source in sources:
+    exported = export(run, run / "model.tflite", force=True)
+    files = []
+    for source in (run / RUN_MODEL, exported.path):
         content, spec = read_model_file(source)
-        assert spec is not None
-        write_bytes(out / f"{kind}{source.suffix}", with_spec(content, spec.replace(rehearse=True), source.suffix))
-    return [out / f"{kind}{source.suffix}" for source in sources]
+        assert spec is not None and exported.file_rates is not None
+        spec = spec.replace(rehearse=True, threshold=exported.file_rates["threshold"])  # one threshold for both
+        files.append(out / f"{kind}{source.suffix}")
+        write_bytes(files[-1], with_spec(content, spec, source.suffix))
+    return files

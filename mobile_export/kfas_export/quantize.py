@@ -1,5 +1,6 @@
 """Quantizing a float graph, operator by operator, so that it stays one XNNPACK partition."""
 
+import warnings
 from collections import defaultdict
 from collections.abc import Iterable
 from typing import Any
@@ -15,6 +16,7 @@ from kfas_export.graph import float_operators, operator_names, parse, stripped
 
 CALIBRATION_CAPTURES = 400
 _WEIGHTED = {"CONV_2D", "DEPTHWISE_CONV_2D", "FULLY_CONNECTED"}
+_SAME_SCALE = {"CONCATENATION", "MAX_POOL_2D", "REDUCE_MAX", "RESHAPE", "PAD"}
 # For each mode, the operators that XNNPACK runs in that form. All others stay float.
 MODES: dict[str, set[str]] = {
     "int8": _WEIGHTED
@@ -46,10 +48,11 @@ def calibration_sample(train: CropSet, count: int = CALIBRATION_CAPTURES) -> np.
     return np.concatenate([np.resize(rng.permutation(rows), shares[key]) for key, rows in groups.items()])
 
 
-def _ranges(graph: bytes, samples: Iterable[Crops]) -> dict[str, dict[str, np.ndarray]]:
+def _ranges(graph: bytes, samples: Iterable[Crops], kept: set[int]) -> dict[str, dict[str, np.ndarray]]:
     """Each activation's range: wide enough to hold all of it for 99 captures in 100."""
-    subgraph = parse(graph).subgraphs[0]
-    with quiet():
+    model = parse(graph)
+    subgraph = model.subgraphs[0]
+    with quiet(), warnings.catch_warnings(action="ignore"):
         interpreter = Interpreter(model_content=graph, experimental_preserve_all_tensors=True)
         interpreter.allocate_tensors()
     run = interpreter.get_signature_runner()
@@ -61,6 +64,14 @@ def _ranges(graph: bytes, samples: Iterable[Crops]) -> dict[str, dict[str, np.nd
         np.percentile(np.array(extremes)[..., 0], 1, 0),
         np.percentile(np.array(extremes)[..., 1], 99, 0),
     )
+    place = {tensor: number for number, tensor in enumerate(tensors)}
+    tied = [
+        [place[tensor] for tensor in (*op.inputs, *op.outputs) if tensor in place]
+        for number, (name, op) in enumerate(zip(operator_names(model), subgraph.operators, strict=True))
+        if name in _SAME_SCALE and number not in kept
+    ]
+    for group in tied + tied[::-1] + tied:  # with one range, no operator is needed to convert between them
+        lows[group], highs[group] = lows[group].min(), highs[group].max()
     ranges = {}
     for tensor, low, high in zip(tensors, lows, highs, strict=True):
         shape = (1,) * len(subgraph.tensors[tensor].shape)
@@ -82,11 +93,11 @@ def quantize(graph: bytes, mode: str, samples: Iterable[Crops] = ()) -> bytes:
     graph = stripped(model)
     if not chosen:
         return graph
-    ranges = _ranges(graph, samples) if mode == "int8" else None
+    ranges = _ranges(graph, samples, kept) if mode == "int8" else None
     # The quantizer does not know REDUCE_MAX, which needs exactly what it does for REDUCE_MIN.
     maxima = chosen["REDUCE_MIN"] = chosen.pop("REDUCE_MAX", [])
     disguised = _recode(parse(graph), maxima, BuiltinOperator.REDUCE_MIN)
-    with quiet():
+    with quiet(), warnings.catch_warnings(action="ignore"):
         from ai_edge_quantizer import Quantizer, qtyping
 
         quantizer = Quantizer(bytearray(stripped(disguised)))

@@ -10,10 +10,13 @@ import kfas.LivenessChecker
 import kfas.ModelException
 import kfas.Network
 import kfas.Verdict
+import org.junit.jupiter.api.Assertions
 import org.junit.jupiter.api.Assertions.assertEquals
 import org.junit.jupiter.api.Assertions.assertTrue
 import org.junit.jupiter.api.Test
-import org.junit.jupiter.api.assertThrows
+
+private inline fun <reified T : Throwable> assertThrows(crossinline action: () -> Unit): T =
+    Assertions.assertThrows(T::class.java) { action() }
 
 class SafetyTest {
     private val checker = checker(modelBytes("multimodal"))

@@ -17,7 +17,7 @@ if [ ! -x .tools/kotlin/bin/kotlinc ]; then
 fi
 
 classpath=$(printf '%s:' $jars/{jna,opencv,json-android,junit-jupiter-api,junit-jupiter-engine,opentest4j,apiguardian-api,picocli}.jar \
-    $jars/junit-platform-{commons,console,engine,launcher,reporting}.jar $jars/open-test-reporting-{events,schema}.jar)
+    $jars/junit-platform-{commons,console,engine,launcher,reporting}.jar)
 runtime=$($python -c 'import ai_edge_litert; print(ai_edge_litert.__path__[0])')/libLiteRt.so
 jvm=(java -cp "$classpath$build/tests.jar" -Dfixtures=$build -Dlitert.library="$runtime"
     -Djava.library.path="/usr/lib/jni:/usr/lib/$(uname -m)-linux-gnu/jni")

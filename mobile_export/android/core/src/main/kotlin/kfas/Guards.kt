@@ -2,6 +2,8 @@ package kfas
 
 import kotlin.math.abs
 
+private const val COMPARED = 16
+
 /** A well-formed capture that cannot be judged. It ends as [Verdict.Undecided]. */
 class Unusable(reason: String) : Exception(reason, null) {
     override fun fillInStackTrace() = this
@@ -14,6 +16,8 @@ class Guards(spec: Spec) {
     private val rim = size / 4
     private val middle = size - 2 * rim
     private val values = IntArray(middle * middle)
+    private val leftGrid = Grid()
+    private val rightGrid = Grid()
 
     fun checkBox(stream: String, box: FaceBox, frame: Frame, smallest: Double = limits.minFace) {
         if (!(box.width > 0 && box.side >= smallest)) throw Unusable("the face is too small in $stream")
@@ -63,10 +67,13 @@ class Guards(spec: Spec) {
         if (count == 0 || lowerMedian(count) > limits.maxDepthStep) throw Unusable("depth is noise")
     }
 
-    fun checkViewsDiffer(left: FloatArray, right: FloatArray) {
-        var total = 0.0
-        for (i in left.indices) total += abs(left[i] - right[i])
-        if (total < limits.minDifference * left.size) throw Unusable("the two views are the same image")
+    /** Compares the frames at the same place, before any registration. */
+    fun checkViewsDiffer(left: Frame, right: Frame, box: FaceBox) {
+        val first = leftGrid.sample(left, box, COMPARED, COMPARED)
+        val second = rightGrid.sample(right, box, COMPARED, COMPARED)
+        var total = 0
+        for (i in first.indices) for (shift in 0..16 step 8) total += abs((first[i] shr shift and 0xFF) - (second[i] shr shift and 0xFF))
+        if (total < limits.minDifference * 3 * first.size) throw Unusable("the two views are the same image")
     }
 
     private fun lowerMedian(count: Int): Int {

@@ -46,12 +46,12 @@ class StereoCropper(private val spec: Spec) : Cropper {
         rightView.load(right, box.square(spec.margin), 1.1)
         rightView.crop(crop)
         take("right", crops)
+        guards.checkViewsDiffer(left, right, box)
         val face = matcher.findInLeft(left, right, box, hint)
         guards.checkBox("left", face, left)
         leftView.load(left, face.square(spec.margin), 1.5)
         leftView.crop(crop, fit())
         take("left", crops)
-        guards.checkViewsDiffer(crops.getValue("left"), crops.getValue("right"))
     }
 
     private fun take(stream: String, crops: Map<String, FloatArray>) {
