@@ -9,17 +9,23 @@ from typing import TYPE_CHECKING, Any
 from keras_fas.errors import InputError
 
 if TYPE_CHECKING:
+    from keras_fas.images import read_image
     from keras_fas.inference.checker import LivenessChecker
     from keras_fas.inference.verdict import Result, Verdict
 
 __version__ = "0.1.0"
-__all__ = ["InputError", "LivenessChecker", "Result", "Verdict"]
+__all__ = ["InputError", "LivenessChecker", "Result", "Verdict", "read_image"]
 
-_HOMES = {"LivenessChecker": "checker", "Result": "verdict", "Verdict": "verdict"}
+_HOMES = {
+    "LivenessChecker": "inference.checker",
+    "Result": "inference.verdict",
+    "Verdict": "inference.verdict",
+    "read_image": "images",
+}
 
 
 def __getattr__(name: str) -> Any:
     """Load OpenCV only on first use, which keeps `kfas --help` quick."""
     if name not in _HOMES:
         raise AttributeError(f"module 'keras_fas' has no attribute {name!r}")
-    return getattr(import_module(f"keras_fas.inference.{_HOMES[name]}"), name)
+    return getattr(import_module(f"keras_fas.{_HOMES[name]}"), name)

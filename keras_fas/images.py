@@ -33,10 +33,10 @@ def decode_image(source: Path | bytes) -> np.ndarray:
         return np.asarray(file if file.mode in _AS_STORED else file.convert("RGB"))
 
 
-def read_image(path: Path, stream: str, depth_unit: str | float = "mm") -> np.ndarray:
-    """An upright image in the form of `streams.standardise`."""
+def read_image(path: str | Path, stream: str = "rgb", depth_unit: str | float = "mm") -> np.ndarray:
+    """An upright image: 8-bit RGB, or with `stream` "depth" or "ir", that stream at its full precision."""
     try:
-        pixels = decode_image(path)
+        pixels = decode_image(Path(path))
     except FileNotFoundError:
         raise InputError(f"{path} does not exist. Check the path.") from None
     except Image.DecompressionBombError:

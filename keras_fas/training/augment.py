@@ -24,6 +24,9 @@ def augment(rng: np.random.Generator, batch: Crops, live: np.ndarray, recipe: Re
         _warp(rng, batch)
     if stereo and recipe.flatten:
         _flatten(rng, batch, live, some(recipe.flatten))
+    if stereo and recipe.clutter:
+        for row in some(recipe.clutter):
+            _clutter(rng, [batch[name][row] for name in STEREO])
     if recipe.recolour:
         _recolour(rng, batch)
     if recipe.remould and "depth" in batch and framing.depth_kind == "metric":
@@ -94,6 +97,25 @@ def _remould(rng: np.random.Generator, depth: np.ndarray) -> None:
         start = rng.uniform(20, 70)
         behind = np.minimum(behind, start + (np.minimum(behind, 300) - start) * rng.uniform(0.03, 0.5))
     depth[:] = np.maximum(np.rint(level + behind * rng.uniform(0.65, 1.2)), 1) * valid
+
+
+def _clutter(rng: np.random.Generator, views: list[np.ndarray]) -> None:
+    """Unequal tone curves, a dimmer face, and something bright or dark at the rim, nearer or further than it."""
+    size, angle = len(views[0]), rng.integers(4) * np.pi / 2 + rng.normal(0, 0.15)
+    out, along = np.array([np.cos(angle), np.sin(angle)]), np.array([-np.sin(angle), np.cos(angle)])
+    corner = size * (0.5 + rng.uniform(0.27, 0.5) * out + rng.uniform(-1, 0.2) * rng.choice([-1, 1]) * along)
+    along = along if (corner - size / 2) @ along < 0.2 * size * rng.uniform(-1, 1) else -along
+    parallax = size * rng.normal(0, [0.06, 0.02])
+    dimming, level = rng.uniform(0.4, 1), rng.choice([rng.uniform(0, 60), rng.uniform(120, 255), 255])
+    inset, inner_level = size * rng.uniform(0.03, 0.3), rng.uniform(0, 255)
+    for view, shift in zip(views, (parallax, -parallax), strict=True):
+        view *= dimming * rng.uniform(0.7, 1) * (1 + rng.uniform(-0.5, 0.5) * (1 - view / 255))
+        for start, value in ((corner, level), (corner + inset * (out + along), inner_level)):
+            points = start + shift + 2 * size * np.array([0 * out, out, out + along, along])
+            mask = cv2.fillConvexPoly(
+                np.zeros((size, size), np.uint8), (16 * points).astype(np.int32), 255, cv2.LINE_AA, 4
+            )
+            view += (value - view) * cv2.blur(mask, (2, 2))[..., None] * np.float32(1 / 255)
 
 
 def _recolour(rng: np.random.Generator, batch: Crops) -> None:

@@ -69,4 +69,6 @@ class Feed:
 
         shapes = {name: tf.TensorSpec((self.per_replica, size, size, CHANNELS[name])) for name in framing.streams}
         signature = (shapes, tf.TensorSpec([self.per_replica]), tf.TensorSpec([self.per_replica], tf.int64))
-        return tf.data.Dataset.from_generator(batches, output_signature=signature).prefetch(4)
+        options = tf.data.Options()
+        options.autotune.enabled = False  # its thread sleeps for up to a minute, and the epoch's end waits for it
+        return tf.data.Dataset.from_generator(batches, output_signature=signature).prefetch(4).with_options(options)

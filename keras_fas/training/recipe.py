@@ -41,6 +41,7 @@ class Recipe(BaseModel):
     warp: bool = False
     drop_streams: float = Field(default=0.4, ge=0, le=1)
     swap_streams: float = Field(default=0.25, ge=0, le=1)
+    clutter: float = Field(default=0.25, ge=0, le=1)
     remould: float = Field(default=0.6, ge=0, le=1)
     flatten: float = Field(default=0.0, ge=0, le=0.5)
 
@@ -99,7 +100,7 @@ def _value(key: str, value: Any) -> Any:
 
 _PAPER = {
     "batch_size": 32, "warmup": 0, "weight_decay": 0, "hard_mining": False, "jitter_copies": 0, "flip": False,
-    "recolour": False, "drop_streams": 0, "swap_streams": 0, "remould": 0, "max_apcer": None,
+    "recolour": False, "drop_streams": 0, "swap_streams": 0, "remould": 0, "clutter": 0, "max_apcer": None,
 }  # fmt: skip
 RECIPES = {
     "slnet": Recipe().changed(

@@ -10,20 +10,21 @@ class ParityTest {
     private fun compare(kind: String) = checker(modelBytes(kind)).use { checker ->
         assertEquals(emptyList<String>(), checks("$kind/assets/checks").failures(checker))
         val gaps = mutableListOf<Double>()
+        val faults = mutableListOf<String>()
         for (layout in listOf("rgba", "i420", "y8")) {
             val checks = checks("$kind-$layout")
             assertTrue(checks.cases.size >= 200)
             for ((number, case) in checks.cases.withIndex()) for (rotation in 0..270 step 90) for (variant in listOf(false, true)) {
                 val verdict = checker.check(case.capture { name, stream -> delivered(name, stream, rotation, variant) })
-                val where = "$kind $layout capture $number turned $rotation: $verdict against ${case.score}"
-                assertTrue(checks.gap(case, verdict).also(gaps::add) <= checks.tolerance, where)
-                case.score?.takeIf { abs(it - checker.spec.threshold) > checks.tolerance }?.let {
-                    assertEquals(it >= checker.spec.threshold, verdict is Verdict.Live, where)
-                }
+                val margin = (case.score ?: Double.NEGATIVE_INFINITY) - checker.spec.threshold
+                val disagree = abs(margin) > checks.tolerance && (margin >= 0) != verdict is Verdict.Live
+                gaps += checks.gap(case, verdict)
+                if (disagree || gaps.last() > checks.tolerance) faults += "$layout capture $number: $verdict against ${case.score}"
             }
         }
         gaps.sort()
-        println("$kind: ${gaps.size} comparisons; median gap ${gaps[gaps.size / 2]}, 99th percentile ${gaps[gaps.size * 99 / 100]}, largest ${gaps.last()}")
+        println("$kind: ${gaps.size} gaps; median ${gaps[gaps.size / 2]}, 99th percentile ${gaps[gaps.size * 99 / 100]}, largest ${gaps.last()}")
+        assertEquals(emptyList<String>(), faults.distinct())
     }
 
     @Test fun stereoScoresMatchPython() = compare("stereo")

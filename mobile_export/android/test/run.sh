@@ -28,5 +28,5 @@ $python $android/test/prepare.py $build
 # The library is compiled from an exported kit, which shows that the kit is whole.
 CONDA_PREFIX=$PWD/.tools/kotlin .tools/kotlin/bin/kotlinc -J-Xmx2g -nowarn -cp "$classpath" -include-runtime -d $build/tests.jar \
     $build/stereo/{core,stereo,litert}/src $build/manual $android/test/*.kt $android/test/stand-ins
-"${jvm[@]}" org.junit.platform.console.ConsoleLauncher --select-package kfas.test --fail-if-no-tests --disable-banner \
+"${jvm[@]}" org.junit.platform.console.ConsoleLauncher --scan-classpath $build/tests.jar --fail-if-no-tests --disable-banner \
     --disable-ansi-colors 2> >(grep -Ev '^(INFO|WARNING): ' >&2)

@@ -95,20 +95,20 @@ class Frame private constructor(
         else -> Math.rint((value * millimetresPerStep).toDouble()).toInt().coerceAtMost(0xFFFF)
     }
 
-    /** Full-range BT.601, as Camera2 delivers it, in 16-bit fixed point. */
+    /** Full-range BT.601, as Camera2 delivers it, in 22-bit fixed point. */
     private fun readYuv(out: IntArray, at: Int, from: Int, until: Int, offsets: IntArray, row: Int, chromaRow: Int) {
         val luma = planes[0].bytes
         val blue = planes[1].bytes
         val red = planes[2].bytes
         for (i in from until until) {
-            val y = ((luma.get(row + offsets[2 * i]).toInt() and 0xFF) shl 16) + 0x8000
+            val y = ((luma.get(row + offsets[2 * i]).toInt() and 0xFF) shl 22) + (1 shl 21)
             val u = (blue.get(chromaRow + offsets[2 * i + 1]).toInt() and 0xFF) - 128
             val v = (red.get(chromaRow + offsets[2 * i + 1]).toInt() and 0xFF) - 128
-            out[at + i] = (byte(y + 91881 * v) shl 16) or (byte(y - 22554 * u - 46802 * v) shl 8) or byte(y + 116130 * u)
+            out[at + i] = (byte(y + 5880414 * v) shl 16) or (byte(y - 1443411 * u - 2995303 * v) shl 8) or byte(y + 7432307 * u)
         }
     }
 
-    private fun byte(fixed: Int) = minOf(maxOf(fixed shr 16, 0), 255)
+    private fun byte(fixed: Int) = minOf(maxOf(fixed shr 22, 0), 255)
 
     companion object {
         private const val NO_CONFIDENCE = 1
