@@ -9,6 +9,7 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
+from kfas_export.pretraining import PLANS
 
 from keras_fas.datasets.crops import prepare
 from keras_fas.datasets.readers import open_dataset
@@ -18,9 +19,7 @@ from keras_fas.evaluation.scoring import score_crops
 from keras_fas.faces.boxes import Box
 from keras_fas.inference.loading import load_model
 from keras_fas.simulation.dataset import Simulation
-from kfas_export.pretraining import PLANS
 
-SUBJECTS = 3000
 COMPARED = 2000  # half live, for the box and the Keras comparisons
 
 
@@ -36,10 +35,12 @@ def main() -> None:
     parser.add_argument("kind", choices=PLANS)
     for name in ("folder", "--portraits", "--heads", "--model"):
         parser.add_argument(name, type=Path)
+    parser.add_argument("--subjects", type=int, default=3000)
     args = parser.parse_args()
     if not args.folder.exists():
         Simulation(
-            args.kind, SUBJECTS, 1, seed=2, live_clips=1, held_out=(0, SUBJECTS), size=(PLANS[args.kind]["size"],) * 2,
+            args.kind, args.subjects, 1, seed=2, live_clips=1, held_out=(0, args.subjects),
+            size=(PLANS[args.kind]["size"],) * 2,
             portraits=args.portraits, heads=args.heads,
         ).write(args.folder)  # fmt: skip
     model = load_model(args.model or args.kind)
@@ -61,9 +62,8 @@ def main() -> None:
     flipped = (score_crops(model.network, prepare(moved, model.cropper())).score >= model.threshold) != accepted
     print(f"flips when the box changes by 15%: {percent(flipped.mean())} (live {percent(flipped[live[rows]].mean())})")
     twin = load_model(args.kind, trainable=True)
-    print(
-        f"agreement with Keras: {percent(((score_crops(twin.network, some).score >= twin.threshold) == accepted).mean())}"
-    )
+    by_twin = score_crops(twin.network, some).score >= twin.threshold
+    print(f"agreement with Keras: {percent((by_twin == accepted).mean())}")
 
 
 if __name__ == "__main__":

@@ -85,6 +85,9 @@ def test_without_a_split_column_evaluate_leaves_out_training_subjects(kfas, ster
     assert kfas("train", data, "--out", "run", *TINY, "--epochs", 1).code == 0
     assert kfas("evaluate", "run", data, "--json").json["counts"]["subjects"] == 2
     assert kfas("evaluate", "stereo", data, "--json").json["counts"]["subjects"] == 10
+    data.write_text("".join(data.read_text().splitlines(keepends=True)[:-12]))
+    assert kfas("evaluate", "run", data).refused("has changed")
+    assert kfas("export", "run", "--out", "x.tflite").refused("has changed")
 
 
 @pytest.mark.parametrize(

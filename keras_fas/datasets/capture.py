@@ -2,7 +2,6 @@
 
 import hashlib
 import os
-from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
@@ -79,6 +78,11 @@ class Dataset:
                 except InputError:
                     continue
         return None
+
+    def place(self) -> str:
+        """A digest of where the list is, which a model file can carry without showing the path."""
+        folder = self.path.resolve()
+        return hashlib.sha256(os.fsencode(folder / "manifest.csv" if folder.is_dir() else folder)).hexdigest()[:16]
 
     def fingerprint(self) -> str:
         """Tells whether a model was trained on this list, wherever the folder has moved."""

@@ -41,7 +41,7 @@ class Evaluation:
 def held_out(model: LoadedModel, dataset: Dataset, protocol: str) -> list[Capture]:
     """The test split if the list has splits or the model was trained on it; otherwise every capture."""
     rule = get_protocol(protocol)
-    if dataset.captures[0].split or dataset.fingerprint() == model.spec.trained_on:
+    if dataset.captures[0].split or model.spec.was_trained_on(dataset):
         captures = rule.split(dataset, model.spec.split_by).test
     else:
         captures = rule.tested(dataset.labelled(), dataset)
@@ -60,7 +60,7 @@ def evaluate(
     """Without `protocol`, a model's own data is tested under the protocol it was trained with."""
     condition, threshold = choose("test", test.lower(), TESTS), model.threshold
     model.spec.require_dataset(dataset)
-    protocol = protocol or (model.spec.protocol if dataset.fingerprint() == model.spec.trained_on else "default")
+    protocol = protocol or (model.spec.protocol if model.spec.was_trained_on(dataset) else "default")
     captures = held_out(model, dataset, protocol)
     crops = prepare(captures, cropper or model.cropper())
     resized = None

@@ -43,6 +43,7 @@ class ModelSpec(Framing):
     protocol: str = "default"
     split_by: str = "subject"
     trained_on: str | None = None  # the data set's fingerprint
+    trained_at: str | None = None  # and the digest of its place
     rehearse: bool = False  # fine-tuning must mix in simulated captures
     parameters: int | None = None
     quantization: str | None = None
@@ -60,6 +61,16 @@ class ModelSpec(Framing):
                 self.require_depth_kind(kind)
         except InputError as error:
             raise InputError(f"{dataset.path}: {error}") from None
+
+    def was_trained_on(self, dataset: "Dataset") -> bool:
+        """Refuses the training list if it has changed, since drawing its splits again would mix them up."""
+        same = dataset.fingerprint() == self.trained_on
+        if not same and dataset.place() == self.trained_at and not dataset.captures[0].split:
+            raise InputError(
+                f"{dataset.path} has changed since this model was trained on it, so its held-out captures are "
+                "unknown. Add a split column, put new captures in another manifest, or train again."
+            )
+        return same
 
     @property
     def framing(self) -> Framing:

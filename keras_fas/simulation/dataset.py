@@ -16,7 +16,6 @@ from keras_fas.simulation.studio import DEFAULT_SIZE, Studio
 from keras_fas.streams import MULTIMODAL, STEREO
 from keras_fas.tables import write_table
 
-
 MARKER = "simulated.txt"  # tells a simulated data set, which --force may replace, from a recorded one
 
 

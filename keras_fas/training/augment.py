@@ -1,4 +1,4 @@
-"""Random changes to a batch of raw crops. None of them changes the geometry that makes a face live."""
+"""Random changes to a batch of raw crops. A capture keeps its true geometry, or is relabelled as an attack."""
 
 import cv2
 import numpy as np
@@ -6,6 +6,7 @@ import numpy as np
 from keras_fas.faces.cropping import Crops
 from keras_fas.faces.framing import Framing
 from keras_fas.streams import CHANNELS, STEREO
+from keras_fas.training import augment_depth, augment_stereo
 from keras_fas.training.recipe import Recipe
 
 
@@ -23,15 +24,21 @@ def augment(rng: np.random.Generator, batch: Crops, live: np.ndarray, recipe: Re
     if recipe.warp:
         _warp(rng, batch)
     if stereo and recipe.flatten:
-        _flatten(rng, batch, live, some(recipe.flatten))
+        for row in some(recipe.flatten):
+            augment_stereo.flatten(rng, [batch[name][row] for name in STEREO])
+            live[row] = 0
     if stereo and recipe.clutter:
         for row in some(recipe.clutter):
-            _clutter(rng, [batch[name][row] for name in STEREO])
+            augment_stereo.clutter(rng, [batch[name][row] for name in STEREO])
     if recipe.recolour:
         _recolour(rng, batch)
+    if recipe.flatten and framing.depth_kind == "metric":
+        for row in some(recipe.flatten):
+            augment_depth.flatten(rng, batch["depth"][row, ..., 0])
+            live[row] = 0
     if recipe.remould and "depth" in batch and framing.depth_kind == "metric":
         for row in some(recipe.remould):
-            _remould(rng, batch["depth"][row, ..., 0])
+            augment_depth.remould(rng, batch["depth"][row, ..., 0])
     for name in [name for name in batch if name not in framing.required]:
         if "depth" in batch:  # a real face's picture beside a sheet's depth is an attack, so depth decides
             chosen = some(recipe.swap_streams)
@@ -65,57 +72,6 @@ def _warp(rng: np.random.Generator, batch: Crops) -> None:
         matrix[:, 2] += rng.uniform(-0.06, 0.06, 2) * size
         for name, crops in batch.items():
             crops[row] = _moved(crops[row], matrix, nearest=name == "depth")
-
-
-def _flatten(rng: np.random.Generator, batch: Crops, live: np.ndarray, rows: np.ndarray) -> None:
-    """Make a flat print of the same face, so that looking like the user's rig is no sign of life."""
-    for row in rows:
-        view = batch["right"][row].copy()
-        for name in STEREO:
-            matrix = np.eye(2, 3) + rng.normal(0, [0.002, 0.002, 0.08], (2, 3))
-            noise = rng.standard_normal(view.shape, np.float32) * rng.uniform(0.2, 2)
-            batch[name][row] = _moved(view, matrix) + noise
-        live[row] = 0
-
-
-def _remould(rng: np.random.Generator, depth: np.ndarray) -> None:
-    """Vary relief as faces and sensors do: shallower hollows, a flatter or deeper face, hair or a hood close behind.
-
-    Both classes get it, and it gives no sheet a face's shape.
-    """
-    valid, rim = depth > 0, len(depth) // 4
-    middle = depth[rim:-rim:2, rim:-rim:2]
-    if not middle.any():
-        return
-    level = np.median(middle[middle > 0])
-    behind = np.where(valid, depth - level, 200)
-    if rng.random() < 0.7:
-        width = 2 * int(len(depth) * rng.uniform(0.07, 0.16)) + 1
-        filled = cv2.morphologyEx(np.minimum(behind, 200), cv2.MORPH_OPEN, np.ones((width, width), np.uint8))
-        behind += rng.uniform(0.3, 1) * np.clip(cv2.blur(filled, (3, 3)) - behind, -12, 0)
-    if rng.random() < 0.5:
-        start = rng.uniform(20, 70)
-        behind = np.minimum(behind, start + (np.minimum(behind, 300) - start) * rng.uniform(0.03, 0.5))
-    depth[:] = np.maximum(np.rint(level + behind * rng.uniform(0.65, 1.2)), 1) * valid
-
-
-def _clutter(rng: np.random.Generator, views: list[np.ndarray]) -> None:
-    """Unequal tone curves, a dimmer face, and something bright or dark at the rim, nearer or further than it."""
-    size, angle = len(views[0]), rng.integers(4) * np.pi / 2 + rng.normal(0, 0.15)
-    out, along = np.array([np.cos(angle), np.sin(angle)]), np.array([-np.sin(angle), np.cos(angle)])
-    corner = size * (0.5 + rng.uniform(0.27, 0.5) * out + rng.uniform(-1, 0.2) * rng.choice([-1, 1]) * along)
-    along = along if (corner - size / 2) @ along < 0.2 * size * rng.uniform(-1, 1) else -along
-    parallax = size * rng.normal(0, [0.06, 0.02])
-    dimming, level = rng.uniform(0.4, 1), rng.choice([rng.uniform(0, 60), rng.uniform(120, 255), 255])
-    inset, inner_level = size * rng.uniform(0.03, 0.3), rng.uniform(0, 255)
-    for view, shift in zip(views, (parallax, -parallax), strict=True):
-        view *= dimming * rng.uniform(0.7, 1) * (1 + rng.uniform(-0.5, 0.5) * (1 - view / 255))
-        for start, value in ((corner, level), (corner + inset * (out + along), inner_level)):
-            points = start + shift + 2 * size * np.array([0 * out, out, out + along, along])
-            mask = cv2.fillConvexPoly(
-                np.zeros((size, size), np.uint8), (16 * points).astype(np.int32), 255, cv2.LINE_AA, 4
-            )
-            view += (value - view) * cv2.blur(mask, (2, 2))[..., None] * np.float32(1 / 255)
 
 
 def _recolour(rng: np.random.Generator, batch: Crops) -> None:

@@ -21,7 +21,7 @@ def calibrate(model: LoadedModel, dataset: Dataset, out: Path, cropper: Cropper,
     refuse_overwrite(out, force)
     spec = model.spec
     spec.require_dataset(dataset)
-    if dataset.captures[0].split or dataset.fingerprint() == spec.trained_on:
+    if dataset.captures[0].split or spec.was_trained_on(dataset):
         dev = Corpus.assemble(dataset, spec).splits.dev
     else:
         dev = dataset.labelled() + (rehearsal(spec).dev if spec.rehearse else [])

@@ -24,6 +24,7 @@ class Corpus:
     def assemble(cls, dataset: Dataset, spec: ModelSpec) -> "Corpus":
         """Split by the spec's protocol. A pretrained model's train and dev sets gain simulated captures."""
         spec.require_dataset(dataset)
+        spec.was_trained_on(dataset)
         splits = get_protocol(spec.protocol).split(dataset, spec.split_by)
         if spec.rehearse:
             simulated = rehearsal(spec)

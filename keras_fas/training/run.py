@@ -89,7 +89,11 @@ def train(
     judge = make_model()
     spec = _tuning_spec(start.spec, dataset) if start else _fresh_spec(describe(judge, name), recipe)
     spec = spec.replace(
-        architecture=name, protocol=recipe.protocol, max_apcer=recipe.max_apcer, trained_on=run.fingerprint
+        architecture=name,
+        protocol=recipe.protocol,
+        max_apcer=recipe.max_apcer,
+        trained_on=run.fingerprint,
+        trained_at=dataset.place(),
     )
     train_crops, dev, test = _crops(Corpus.assemble(dataset, spec), spec, recipe)
     with folder.locked() if devices.is_chief else nullcontext():

@@ -7,6 +7,7 @@ from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 from keras_fas.datasets.readers import open_dataset
 from keras_fas.evaluation.evaluate import evaluate
@@ -22,10 +23,22 @@ from keras_fas.training.folder import SETTINGS
 from kfas_export.benchmark import benchmark
 from kfas_export.exporting import export
 
-# Architecture, subjects, attack species, epochs
-_PLANS = {
-    "stereo": ("slnet-mobile", 400, PAPER_SPECIES["stereo"], 20),
-    "multimodal": ("msfa-mobile", 330, (*PAPER_SPECIES["multimodal"], "print"), 24),
+# How to simulate, and how to train. With 100 dev subjects, one odd attack does not set the threshold.
+_PLANS: dict[str, tuple[dict[str, Any], dict[str, Any]]] = {
+    "stereo": (
+        {
+            "subjects": 460,
+            "held_out": (100, 50),
+            "species": PAPER_SPECIES["stereo"],
+            "live_clips": 4,
+            "size": (192, 192),
+        },
+        {"arch": "slnet-mobile", "epochs": 24, "clutter": 0},
+    ),
+    "multimodal": (
+        {"subjects": 330, "species": (*PAPER_SPECIES["multimodal"], "print"), "live_clips": 5, "size": (160, 160)},
+        {"arch": "msfa-mobile", "epochs": 20, "flatten": 0.12},
+    ),
 }
 
 
@@ -57,10 +70,10 @@ def _make(out: Path, seed: int, kind: str) -> Path:
     share = str(max((os.cpu_count() or 1) // len(_PLANS), 1))
     os.environ.update(dict.fromkeys(("LOKY_MAX_CPU_COUNT", "TF_NUM_INTRAOP_THREADS", "TF_NUM_INTEROP_THREADS"), share))
     label_messages(kind)
-    arch, subjects, species, epochs = _PLANS[kind]
+    simulation, settings = _PLANS[kind]
     data, run = out / f"{kind}-data", out / f"{kind}-run"
-    say(f"Simulating {subjects} subjects")
-    Simulation(kind, subjects, 1, seed, species, live_clips=5, size=(160, 160)).write(data, force=True)
-    train(data, out=run, arch=arch, force=True, epochs=epochs, seed=seed)
+    say(f"Simulating {simulation['subjects']} subjects")
+    Simulation(kind, frames=1, seed=seed, **simulation).write(data, force=True)
+    train(data, out=run, force=True, seed=seed, **settings)
     say("Exporting to int8")
     return export(run, out / f"{kind}.tflite", force=True).path

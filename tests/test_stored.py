@@ -1,0 +1,27 @@
+"""What each format version stored must keep opening, and keep its scores."""
+
+import json
+
+import numpy as np
+import pytest
+from helpers import ROOT
+from kfas_export.verify import probes
+
+from keras_fas.inference.loading import load_model
+from keras_fas.training.folder import RunFolder
+
+V1 = ROOT / "tests/stored/v1"
+
+
+@pytest.mark.parametrize("name", ["run", "multimodal.tflite", "stereo.keras"])
+def test_version_1_models_score_as_they_did(name):
+    model, expected = load_model(V1 / name), json.loads((V1 / "probe_scores.json").read_text())[name]
+    np.testing.assert_allclose(model.network(probes(model.spec)), expected, atol=0.5 if "tflite" in name else 0.01)
+
+
+def test_a_version_1_run_folder_opens(kfas):
+    run = RunFolder(V1 / "run")
+    assert len(run.load_checkpoint().history) == run.settings().recipe.epochs == 20
+    stored = json.loads((run.path / "metrics.json").read_text())
+    found = kfas("metrics", run.path / "test_scores.csv", "--threshold", stored["threshold"], "--json").json
+    assert found["acer"] == stored["acer"]
