@@ -1,5 +1,6 @@
 """The entry point."""
 
+import logging
 import os
 import sys
 from importlib import import_module
@@ -32,6 +33,7 @@ def options(
     if verbose:
         os.environ["KFAS_VERBOSE"] = "1"
     else:
+        logging.getLogger("tensorflow").setLevel(logging.ERROR)
         for name, level in (
             ("TF_CPP_MIN_LOG_LEVEL", "3"),
             ("OPENCV_FFMPEG_LOGLEVEL", "-8"),

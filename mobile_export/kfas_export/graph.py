@@ -30,6 +30,11 @@ def float_operators(model: Any) -> set[int]:
         if needed & set(op.outputs) or FLOAT_SCOPE.encode() in subgraph.tensors[op.outputs[0]].name.split(b";")[0]:
             kept.add(place)
             needed |= set(op.inputs)
+    for place in [place for place in kept if names[place] == "LOGISTIC"]:
+        maps = subgraph.operators[place].outputs[0]
+        readers = [reader for reader, op in enumerate(subgraph.operators) if maps in op.inputs]
+        if [names[reader] for reader in readers] == ["CONV_2D"]:  # faint disparity is a few int8 steps of a sigmoid
+            kept.add(readers[0])
     return kept
 
 
