@@ -44,7 +44,8 @@ def test_a_mirror_swaps_the_views():
 @given(st.integers(0, 1000))
 def test_augmentation_never_drops_required_depth_or_bends_a_flat_sheet(seed):
     batch = {
-        name: np.full((64, 16, 16, channels), 90, "float32") for name, channels in (("rgb", 3), ("depth", 1), ("ir", 1))
+        name: np.full((64, 16, 16, channels), 90, "uint8" if channels == 3 else "uint16")
+        for name, channels in (("rgb", 3), ("depth", 1), ("ir", 1))
     }
     framing = Framing(streams=list(batch), required=["depth"], crop_size=16, margin=1, depth_kind="metric")
     augment(np.random.default_rng(seed), batch, np.ones(64), Recipe(), framing)

@@ -18,8 +18,8 @@ if __name__ == "__main__":
         cpu = tf.config.list_physical_devices("CPU")[0]
         tf.config.set_logical_device_configuration(cpu, [tf.config.LogicalDeviceConfiguration()] * 2)
         devices.find_devices = lambda: devices.Devices(tf.distribute.MirroredStrategy(["CPU:0", "CPU:1"]))
-    seen, run, read = [], loop.Loop.run, CropSet.read
-    CropSet.read = lambda self, indices, *copies: seen.extend(indices) or read(self, indices, *copies)
+    seen, run, read = [], loop.Loop.run, CropSet.stored
+    CropSet.stored = lambda self, indices, *copies: seen.extend(indices) or read(self, indices, *copies)
 
     def noting(self, checkpoint):
         history = run(self, checkpoint)

@@ -92,12 +92,16 @@ class CropSet:
     def usable(self) -> np.ndarray:
         return np.flatnonzero(self.rows[:, 0])
 
-    def read(self, indices: Sequence[int] | np.ndarray, copies: np.ndarray | int = 0) -> Crops:
-        """A float32 batch of usable captures. A copy that could not be made gives way to the first."""
+    def stored(self, indices: Sequence[int] | np.ndarray, copies: np.ndarray | int = 0) -> Crops:
+        """A batch of usable captures, as integers. A copy that could not be made gives way to the first."""
         rows = self.rows[indices, copies]
         rows = np.where(rows > 0, rows, self.rows[indices, 0])
-        records = np.frombuffer(b"".join(map(self.store.pixels, rows.tolist())), _record_type(self.framing))
-        return {name: records[name].astype(np.float32) for name in self.framing.streams}
+        records = np.frombuffer(bytearray().join(map(self.store.pixels, rows.tolist())), _record_type(self.framing))
+        return {name: records[name] for name in self.framing.streams}
+
+    def read(self, indices: Sequence[int] | np.ndarray) -> Crops:
+        """A float32 batch of usable captures."""
+        return {name: crops.astype(np.float32) for name, crops in self.stored(indices).items()}
 
     def batches(self, size: int = 64) -> Iterator[tuple[np.ndarray, Crops]]:
         usable = self.usable

@@ -11,7 +11,7 @@ from keras_fas.training.recipe import Recipe
 
 
 def augment(rng: np.random.Generator, batch: Crops, live: np.ndarray, recipe: Recipe, framing: Framing) -> None:
-    """Change `batch` and `live` in place."""
+    """Change `batch`, which holds the cache's integers, and `live` in place."""
     stereo = "left" in batch
 
     def some(share: float) -> np.ndarray:
@@ -81,7 +81,8 @@ def _recolour(rng: np.random.Generator, batch: Crops) -> None:
     haze = np.maximum(rng.normal(0, 20, (count, 1)), 0)
     for name, crops in batch.items():
         if CHANNELS[name] == 3:
-            gains = np.exp(shared + rng.normal(0, 0.03, (count, 3)))
-            for crop, gain, lift in zip(crops, gains, haze, strict=True):
-                if crop.any():  # an absent stream stays absent
-                    np.minimum(cv2.transform(crop, np.c_[np.diag(gain), np.repeat(lift, 3)]), 255, out=crop)
+            matrices = np.empty((count, 3, 4))
+            matrices[..., :3] = np.exp(shared + rng.normal(0, 0.03, (count, 3)))[..., None] * np.eye(3)
+            matrices[..., 3] = haze
+            for row in np.flatnonzero(crops[:, ::4, ::4].any((1, 2, 3))):  # an absent stream stays absent
+                crops[row] = cv2.transform(crops[row], matrices[row])

@@ -24,11 +24,12 @@ def remould(rng: np.random.Generator, depth: np.ndarray) -> None:
     Both classes get it, and it gives no sheet a face's shape.
     """
     valid, rim = depth > 0, len(depth) // 4
-    middle = depth[rim:-rim:2, rim:-rim:2]
-    if not middle.any():
+    middle = depth[rim:-rim:3, rim:-rim:3]
+    if not (known := np.sort(middle[middle > 0])).size:
         return
-    level = np.median(middle[middle > 0])
-    behind = np.where(valid, depth - level, 200)
+    level = np.float32(known[known.size // 2])
+    behind = depth - level
+    behind[~valid] = 200
     if rng.random() < 0.7:
         width = 2 * int(len(depth) * rng.uniform(0.07, 0.16)) + 1
         filled = cv2.morphologyEx(np.minimum(behind, 200), cv2.MORPH_OPEN, np.ones((width, width), np.uint8))
@@ -36,4 +37,4 @@ def remould(rng: np.random.Generator, depth: np.ndarray) -> None:
     if rng.random() < 0.5:
         start = rng.uniform(20, 70)
         behind = np.minimum(behind, start + (np.minimum(behind, 300) - start) * rng.uniform(0.03, 0.5))
-    depth[:] = np.maximum(np.rint(level + behind * rng.uniform(0.65, 1.2)), 1) * valid
+    depth[:] = np.clip(level + 0.5 + behind * rng.uniform(0.65, 1.2), 1, 65535) * valid

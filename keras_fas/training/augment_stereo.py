@@ -3,6 +3,8 @@
 import cv2
 import numpy as np
 
+_LEVELS = np.arange(256)
+
 
 def flatten(rng: np.random.Generator, views: list[np.ndarray]) -> None:
     """Make a flat print of the same face, so that looking like the user's rig is no sign of life."""
@@ -10,7 +12,8 @@ def flatten(rng: np.random.Generator, views: list[np.ndarray]) -> None:
     for view in views:
         matrix = np.eye(2, 3) + rng.normal(0, [0.002, 0.002, 0.08], (2, 3))
         noise = rng.standard_normal(view.shape, np.float32) * rng.uniform(0.2, 2)
-        view[:] = cv2.warpAffine(picture, matrix, view.shape[:2], borderMode=cv2.BORDER_REPLICATE) + noise
+        moved = cv2.warpAffine(picture, matrix, view.shape[:2], borderMode=cv2.BORDER_REPLICATE)
+        view[:] = cv2.add(moved, noise, dtype=cv2.CV_8U)
 
 
 def clutter(rng: np.random.Generator, views: list[np.ndarray]) -> None:
@@ -22,11 +25,10 @@ def clutter(rng: np.random.Generator, views: list[np.ndarray]) -> None:
     parallax = size * rng.normal(0, [0.06, 0.02])
     dimming, level = rng.uniform(0.4, 1), rng.choice([rng.uniform(0, 60), rng.uniform(120, 255), 255])
     inset, inner_level = size * rng.uniform(0.03, 0.3), rng.uniform(0, 255)
+    outline = 2 * size * np.array([0 * out, out, out + along, along])
     for view, shift in zip(views, (parallax, -parallax), strict=True):
-        view *= dimming * rng.uniform(0.7, 1) * (1 + rng.uniform(-0.5, 0.5) * (1 - view / 255))
+        tones = _LEVELS * dimming * rng.uniform(0.7, 1) * (1 + rng.uniform(-0.5, 0.5) * (1 - _LEVELS / 255))
+        cv2.LUT(view, (tones + 0.5).astype(np.uint8), view)
         for start, value in ((corner, level), (corner + inset * (out + along), inner_level)):
-            points = start + shift + 2 * size * np.array([0 * out, out, out + along, along])
-            mask = cv2.fillConvexPoly(
-                np.zeros((size, size), np.uint8), (16 * points).astype(np.int32), 255, cv2.LINE_AA, 4
-            )
-            view += (value - view) * cv2.blur(mask, (2, 2))[..., None] * np.float32(1 / 255)
+            points = (16 * (start + shift + outline)).astype(np.int32)
+            cv2.fillConvexPoly(view, points, (float(value),) * 3, cv2.LINE_AA, 4)

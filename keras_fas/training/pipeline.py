@@ -62,12 +62,15 @@ class Feed:
                     np.random.default_rng([self.recipe.seed, epoch, step, replica, 1]),
                     order[step, replica],
                 )
-                batch = self.crops.read(captures, rng.integers(self.crops.rows.shape[1], size=len(captures)))
+                batch = self.crops.stored(captures, rng.integers(self.crops.rows.shape[1], size=len(captures)))
                 live = self.live[captures].astype(np.float32)
                 augment(rng, batch, live, self.recipe, framing)
                 yield batch, live, captures
 
-        shapes = {name: tf.TensorSpec((self.per_replica, size, size, CHANNELS[name])) for name in framing.streams}
+        types = {name: tf.uint8 if CHANNELS[name] == 3 else tf.uint16 for name in framing.streams}
+        shapes = {
+            name: tf.TensorSpec((self.per_replica, size, size, CHANNELS[name]), types[name]) for name in framing.streams
+        }
         signature = (shapes, tf.TensorSpec([self.per_replica]), tf.TensorSpec([self.per_replica], tf.int64))
         options = tf.data.Options()
         options.autotune.enabled = False  # its thread sleeps for up to a minute, and the epoch's end waits for it

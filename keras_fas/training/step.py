@@ -48,6 +48,7 @@ class Stepper:
 
     def _on_replica(self, crops: dict[str, tf.Tensor], live: tf.Tensor, captures: tf.Tensor) -> tuple[tf.Tensor, ...]:
         weights = self.model.trainable_variables
+        crops = {name: tf.cast(crop, tf.float32) for name, crop in crops.items()}
         with tf.GradientTape() as tape:
             score = tf.reshape(self._forward(crops), [-1])
             losses = tf.nn.sigmoid_cross_entropy_with_logits(live, score)

@@ -19,8 +19,12 @@ from keras_fas.streams import Frames, reference_of
 from kfas_export.exporting import ExportResult, export
 
 MARKER = "assets/liveness.tflite"
-# The most that Kotlin's score may differ from Python's. Stereo goes through two builds of OpenCV.
-TOLERANCES = {"stereo": 1.0, "multimodal": 0.05}
+# Kotlin's score may differ from Python's by a number, or by a share of its distance from the threshold.
+# Stereo goes through two builds of OpenCV, whose registrations differ slightly.
+TOLERANCES = {
+    "stereo": {"tolerance": 1.0, "share_of_margin": 0.5},
+    "multimodal": {"tolerance": 0.05, "share_of_margin": 0.05},
+}
 _SHOWN = ("live", "print", "live", "tablet")
 
 
@@ -78,5 +82,5 @@ def write_checks(folder: Path, checker: LivenessChecker, captures: Sequence[tupl
             }
         result = checker.judge(frames, boxes)
         entries.append({"streams": streams, "verdict": result.verdict.value, "score": result.score})
-    expected = {"tolerance": TOLERANCES[checker.spec.kind], "captures": entries}
+    expected = {**TOLERANCES[checker.spec.kind], "captures": entries}
     write_bytes(folder / "expected.json", json.dumps(expected, indent=1).encode())

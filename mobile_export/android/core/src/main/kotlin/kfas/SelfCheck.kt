@@ -35,8 +35,12 @@ class SelfCheck(read: (String) -> ByteArray) {
     /** Describes each capture that this device scores differently from Python. An empty list is a pass. */
     fun failures(checker: LivenessChecker): List<String> = cases.mapIndexedNotNull { number, case ->
         val verdict = checker.check(case.capture())
-        "capture $number: expected the score ${case.score}, got $verdict".takeIf { gap(case, verdict) > tolerance }
+        "capture $number: expected the score ${case.score}, got $verdict".takeIf { gap(case, verdict) > allowed(case, checker.spec) }
     }
+
+    /** The tolerance, which widens far from the threshold, where scores are less steady and matter less. */
+    fun allowed(case: Case, spec: Spec) =
+        maxOf(tolerance, expected.getDouble("share_of_margin") * abs((case.score ?: spec.threshold) - spec.threshold))
 
     /** The difference in score; infinite if only one side is undecided. */
     fun gap(case: Case, verdict: Verdict): Double {

@@ -5,7 +5,6 @@ import kfas.Frame
 import kfas.Grid
 import kotlin.math.ceil
 import kotlin.math.floor
-import org.opencv.core.Core
 import org.opencv.core.CvType
 import org.opencv.core.Mat
 import org.opencv.core.Size
@@ -28,7 +27,7 @@ internal class View(private val size: Int) {
     private val levels = mutableListOf(Mat())
     private var pixels = levels[0]
     private var fromCrop = scaling(1.0)
-    private val matrix = Mat(3, 3, CvType.CV_64F)
+    private var warped = ByteArray(0)
 
     fun load(frame: Frame, square: FaceBox, reach: Double) {
         val wide = square.square(reach)
@@ -54,12 +53,39 @@ internal class View(private val size: Int) {
             for (i in 0 until 6) fromCrop.values[i] /= 2
         }
         if (fromCrop.values[0] >= 1.4) Imgproc.GaussianBlur(pixels, pixels, Size(3.0, 3.0), 0.0)
+        pixels.get(0, 0, rgb)
     }
 
-    /** [warp] maps the pixels of the result to those of the plain crop. */
+    /**
+     * [warp] maps the pixels of the result to those of the plain crop. This is OpenCV 5's `warpPerspective`;
+     * older builds round positions to 1/32 of a pixel, which is enough to move the score.
+     */
     fun crop(out: Mat, warp: Warp = scaling(1.0), side: Int = size) {
-        matrix.put(0, 0, *(fromCrop * warp).values)
-        val flags = Imgproc.INTER_LINEAR or Imgproc.WARP_INVERSE_MAP
-        Imgproc.warpPerspective(pixels, out, matrix, Size(side.toDouble(), side.toDouble()), flags, Core.BORDER_REPLICATE)
+        val m = (fromCrop * warp).values
+        val (width, height, source) = Triple(pixels.cols(), pixels.rows(), bytes)
+        if (warped.size < 3 * side * side) warped = ByteArray(3 * side * side)
+        val target = warped
+        for (row in 0 until side) for (column in 0 until side) {
+            val scale = 1 / (m[6] * column + m[7] * row + m[8])
+            val x = ((m[0] * column + m[1] * row + m[2]) * scale).toFloat().coerceIn(0f, width - 1f)
+            val y = ((m[3] * column + m[4] * row + m[5]) * scale).toFloat().coerceIn(0f, height - 1f)
+            val left = x.toInt()
+            val top = y.toInt()
+            val across = if (left < width - 1) 3 else 0
+            val down = if (top < height - 1) 3 * width else 0
+            for (channel in 0..2) {
+                val at = 3 * (top * width + left) + channel
+                val upper = mix(source[at], source[at + across], x - left)
+                val lower = mix(source[at + down], source[at + down + across], x - left)
+                target[3 * (row * side + column) + channel] = (upper + (lower - upper) * (y - top) + 0.5f).toInt().toByte()
+            }
+        }
+        out.create(side, side, CvType.CV_8UC3)
+        out.put(0, 0, target, 0, 3 * side * side)
+    }
+
+    private fun mix(first: Byte, second: Byte, share: Float): Float {
+        val start = first.toInt() and 0xFF
+        return start + ((second.toInt() and 0xFF) - start) * share
     }
 }

@@ -1,6 +1,6 @@
 """What each quantization mode, QAT and pruning buy in error, time and zipped size.
 
-Usage: python benchmarks/compression.py MODEL DATA. The accuracy gate is recorded here, not enforced.
+Usage: python benchmarks/qat_and_pruning.py MODEL DATA. The accuracy gate is recorded here, not enforced.
 """
 
 import sys
