@@ -2,10 +2,12 @@
 
 import csv
 import difflib
+import gc
 import io
 import math
 import re
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from itertools import islice, zip_longest
 from pathlib import Path
@@ -43,7 +45,11 @@ class Table:
 
     def numbers(self, name: str) -> list[float]:
         """Finite numbers, with a decimal point or a decimal comma. An empty cell gives NaN."""
-        cells, numbers = self.columns[name], []
+        cells = self.columns[name]
+        with suppress(ValueError):
+            if math.isfinite(sum(numbers := list(map(float, cells)))):
+                return numbers
+        numbers = []
         points = any("." in cell for cell in cells)
         for index, cell in enumerate(cells):
             try:
@@ -112,6 +118,19 @@ def _find_header(path: Path, text: str, known: Collection[str]) -> tuple[int, st
     return -number, mark
 
 
+@contextmanager
+def without_collection() -> Iterator[None]:
+    """Pause the cycle collector, which otherwise takes half the time of building a million small objects."""
+    enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if enabled:
+            gc.enable()
+
+
+@without_collection()
 def read_table(path: Path, known: Collection[str]) -> Table:
     """Read a CSV file. Other columns than the `known` are kept, unless they look like a slip for one."""
     text = read_text(path)
@@ -131,13 +150,11 @@ def read_table(path: Path, known: Collection[str]) -> Table:
     for line, row in numbered:
         if len(row) > len(names) and "".join(row[len(names) :]).strip():
             raise InputError(f"{path}, row {line}: more cells than the header has. Quote cells that hold {mark!r}.")
-    columns = {
-        name: [_unguarded(cell.strip()) for cell in cells]
-        for name, cells in zip_longest(
-            names, zip_longest(*(row for _, row in numbered), fillvalue=""), fillvalue=[""] * len(numbered)
-        )
-        if name
-    }
+    cells = zip_longest(*(row for _, row in numbered), fillvalue="")
+    columns = {name: list(map(str.strip, next(cells, [""] * len(numbered)))) for name in names}
+    columns.pop("", None)
+    if "'" in text:
+        columns = {name: list(map(_unguarded, column)) for name, column in columns.items()}
     return Table(path, columns, [line for line, _ in numbered])
 
 

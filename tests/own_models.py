@@ -2,7 +2,7 @@
 
 import keras
 
-from keras_fas.layers import DisparityLayer, InvertedResidual, RSBlock, ShallowShortcut, SpatialAttention
+from keras_fas.layers import DisparityLayer, InvertedResidual, MetricRelief, RSBlock, ShallowShortcut, SpatialAttention
 
 
 class Signed(DisparityLayer):
@@ -47,3 +47,11 @@ def tiny():
     inputs, views = _views()
     maps = keras.layers.BatchNormalization(momentum=0.5)(DisparityLayer(4, "ad")(views))
     return _model(inputs, keras.layers.Dropout(0.1)(keras.layers.Conv2D(8, 3, 2, activation="relu")(maps)))
+
+
+def tiny_depth():
+    maps = MetricRelief()(depth := keras.Input((24, 24, 1), name="depth"))
+    for filters in (8, 16, 16):
+        maps = keras.layers.BatchNormalization(momentum=0.5)(keras.layers.Conv2D(filters, 3, 2)(maps))
+        maps = keras.layers.ReLU()(maps)
+    return _model([depth], maps)

@@ -135,7 +135,8 @@ def test_qat_and_pruning(kfas, stereo_run, monkeypatch):
     )  # 20 dev captures are too few for the gate to be steady
     assert kfas("export", stereo_run, "--out", "small.tflite", "--qat", "--prune", 0.5, "--steps", 30).code == 0
     model = parse(read_model_file(Path("small.tflite"))[0])
-    largest = max((buffer.data for buffer in model.buffers if buffer.data is not None), key=len)
+    int8 = (model.buffers[tensor.buffer].data for tensor in model.subgraphs[0].tensors if tensor.quantization)
+    largest = max((data for data in int8 if data is not None), key=len)
     assert 0.5 <= np.mean(np.asarray(largest) == 0) < 0.55 and "TF_USE_LEGACY_KERAS" not in os.environ
 
 

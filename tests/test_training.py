@@ -194,32 +194,32 @@ def finish(processes):
             process.kill()
 
 
-def test_two_workers_survive_a_kill_hold_equal_weights_and_match_one(stereo_data):
+def test_two_workers_survive_a_kill_hold_equal_weights_and_match_one(multimodal_data):
     from worker import SETTINGS
 
-    first = workers(stereo_data)
+    first = workers(multimodal_data)
     wait_for_an_epoch(first[0])
     for process in reversed(first):
         process.kill()
         process.communicate()
     assert len(RunFolder(Path("run")).load_checkpoint().history) < SETTINGS["epochs"]
-    finish(workers(stereo_data))
+    finish(workers(multimodal_data))
     chief, other = (np.load(f"worker{index}.npz") for index in (0, 1))
     np.testing.assert_array_equal(chief["weights"], other["weights"])
     assert not np.array_equal(chief["captures"], other["captures"])
     together, alone = (
         json.loads(Path("run/metrics.json").read_text()),
-        train(stereo_data, out="alone", **SETTINGS),
+        train(multimodal_data, out="alone", **SETTINGS),
     )
-    assert together["dev"]["auc"] > 0.75 and together["dev"]["auc"] == pytest.approx(alone["dev"]["auc"], abs=0.15)
+    assert together["dev"]["auc"] > 0.8 and together["dev"]["auc"] == pytest.approx(alone["dev"]["auc"], abs=0.15)
 
 
-def test_two_devices_on_one_host(stereo_data):
+def test_two_devices_on_one_host(multimodal_data):
     finish(
         [
             subprocess.Popen(
-                [sys.executable, ROOT / "tests/worker.py", stereo_data, ""], stderr=subprocess.PIPE, text=True
+                [sys.executable, ROOT / "tests/worker.py", multimodal_data, ""], stderr=subprocess.PIPE, text=True
             )
         ]
     )
-    assert json.loads(Path("run/metrics.json").read_text())["dev"]["auc"] > 0.75
+    assert json.loads(Path("run/metrics.json").read_text())["dev"]["auc"] > 0.8

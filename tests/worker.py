@@ -4,7 +4,7 @@ import json
 import os
 import sys
 
-SETTINGS = {"arch": "own_models:tiny", "epochs": 14, "batch_size": 8, "learning_rate": 0.03}
+SETTINGS = {"arch": "own_models:tiny_depth", "epochs": 25, "batch_size": 16, "learning_rate": 0.02}
 
 if __name__ == "__main__":
     os.environ["TF_CONFIG"] = sys.argv[2] or "{}"

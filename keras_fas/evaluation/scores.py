@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from keras_fas.tables import read_table, write_table
+from keras_fas.tables import read_table, without_collection, write_table
 
 COLUMNS = ("label", "score", "attack", "subject", "clip")
 UNNAMED = "unspecified"
@@ -96,6 +96,7 @@ class Scores:
         )
 
     @classmethod
+    @without_collection()
     def read(cls, path: Path, live_label: str | None = None) -> "Scores":
         """An empty score is an undecided capture."""
         table = read_table(path, COLUMNS)

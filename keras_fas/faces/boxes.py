@@ -33,7 +33,7 @@ class Box(NamedTuple):
     def parse(cls, value: str | Sequence[float] | np.ndarray) -> "Box":
         """Read four numbers, given as a sequence or as text with spaces, commas or semicolons between."""
         parts: Sequence[str | float] | np.ndarray = value
-        if isinstance(value, str):
+        if isinstance(value, str) and not "".join(parts := value.split()).isdecimal():
             parts = [part.replace(",", ".") for part in re.split(r",?[\s;]+", value.strip("()[] "))]
             if len(parts) != 4:
                 parts = re.split(r"\s*,\s*", value.strip("()[] "))

@@ -7,6 +7,7 @@ from keras_fas.datasets.capture import Capture, Dataset
 from keras_fas.datasets.readers import casia_surf, cefa, manifest, slnet_videos
 from keras_fas.datasets.readers.options import ReadOptions
 from keras_fas.errors import InputError
+from keras_fas.tables import without_collection
 
 __all__ = ["ReadOptions", "open_dataset"]
 
@@ -21,6 +22,7 @@ READERS: dict[str, Callable[[Path, ReadOptions], list[Capture] | None]] = {
 }
 
 
+@without_collection()
 def open_dataset(path: Path | str, options: ReadOptions | None = None) -> Dataset:
     """Open a manifest, a data set's list, a folder with `manifest.csv`, or a known data set's root or parent."""
     path, options = Path(path), options or ReadOptions()

@@ -55,7 +55,8 @@ def read(path: Path, options: ReadOptions) -> list[Capture]:
             depth_unit=options.depth_unit, skin_tone=tone, simulated=origin == "simulated",
         )  # fmt: skip
         try:
-            kind_of(files)
+            if len(files) < len(streams):
+                kind_of(files)
             for column, cells in boxes.items():
                 if cells[index]:
                     capture.boxes[column.removesuffix("box")[:-1] or reference_of(files)] = Box.parse(cells[index])
