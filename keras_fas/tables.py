@@ -9,7 +9,7 @@ import re
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
-from itertools import islice, zip_longest
+from itertools import chain, islice
 from pathlib import Path
 
 from keras_fas.errors import InputError
@@ -140,7 +140,7 @@ def read_table(path: Path, known: Collection[str]) -> Table:
         skipped, mark = _find_header(path, text, known)
         reader = csv.reader(islice(io.StringIO(text), skipped, None), delimiter=mark, skipinitialspace=True)
         header = next(reader)
-        numbered = [(skipped + reader.line_num, tuple(row)) for row in reader if row != header and "".join(row).strip()]
+        numbered = [(skipped + reader.line_num, row) for row in reader if row != header and "".join(row).strip()]
     except csv.Error as error:
         raise InputError(f"{path} is not a CSV file ({error}). Check its quotes.") from None
     names = [_key(cell) for cell in header]
@@ -148,10 +148,12 @@ def read_table(path: Path, known: Collection[str]) -> Table:
     if not numbered:
         raise InputError(f"{path} has no rows under its header. Add one for each capture.")
     for line, row in numbered:
-        if len(row) > len(names) and "".join(row[len(names) :]).strip():
-            raise InputError(f"{path}, row {line}: more cells than the header has. Quote cells that hold {mark!r}.")
-    cells = zip_longest(*(row for _, row in numbered), fillvalue="")
-    columns = {name: list(map(str.strip, next(cells, [""] * len(numbered)))) for name in names}
+        if len(row) != len(names):
+            if "".join(row[len(names) :]).strip():
+                raise InputError(f"{path}, row {line}: more cells than the header has. Quote cells that hold {mark!r}.")
+            row[:] = (row + [""] * len(names))[: len(names)]
+    cells = list(map(str.strip, chain.from_iterable(row for _, row in numbered)))
+    columns = {name: cells[place :: len(names)] for place, name in enumerate(names)}
     columns.pop("", None)
     if "'" in text:
         columns = {name: list(map(_unguarded, column)) for name, column in columns.items()}
