@@ -16,13 +16,10 @@ FPR_TARGETS = {"1e-2": 1e-2, "1e-3": 1e-3, "1e-4": 1e-4}
 
 def roc(scores: Scores) -> tuple[np.ndarray, np.ndarray]:
     """False and true positive rates at every threshold. No threshold accepts an undecided capture."""
-    from sklearn.metrics import roc_curve
-
-    decided = np.isfinite(scores.score)
-    floor = scores.score[decided].min(initial=0)
-    floor -= 1 + abs(floor)
-    fpr, tpr, cuts = roc_curve(scores.live, np.where(decided, scores.score, floor), drop_intermediate=False)
-    return fpr[cuts > floor], tpr[cuts > floor]
+    cuts = np.r_[np.inf, np.unique(scores.score[np.isfinite(scores.score)])[::-1]]
+    attack, live = np.sort(scores.score[~scores.live]), np.sort(scores.score[scores.live])
+    fpr, tpr = ((len(side) - np.searchsorted(side, cuts)) / len(side) for side in (attack, live))
+    return fpr, tpr
 
 
 def _mean(first: Any, second: Any) -> Any:
