@@ -16,7 +16,7 @@ FPR_TARGETS = {"1e-2": 1e-2, "1e-3": 1e-3, "1e-4": 1e-4}
 
 def roc(scores: Scores) -> tuple[np.ndarray, np.ndarray]:
     """False and true positive rates at every threshold. No threshold accepts an undecided capture."""
-    cuts = np.r_[np.inf, np.unique(scores.score[np.isfinite(scores.score)])[::-1]]
+    cuts: np.ndarray = np.r_[np.inf, np.unique(scores.score[np.isfinite(scores.score)])[::-1]]
     attack, live = np.sort(scores.score[~scores.live]), np.sort(scores.score[scores.live])
     fpr, tpr = ((len(side) - np.searchsorted(side, cuts)) / len(side) for side in (attack, live))
     return fpr, tpr
