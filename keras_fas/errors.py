@@ -17,6 +17,10 @@ class Unusable(Exception):
     """A well-formed capture that cannot be judged. It ends in the verdict `undecided`."""
 
 
+class NoFace(Unusable):
+    """The detector found nothing, or had no picture to search."""
+
+
 def unknown(what: str, name: object, known: Iterable[str]) -> InputError:
     return InputError(f"Unknown {what} {name!r}. Use one of: {', '.join(known)}.")
 

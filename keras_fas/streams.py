@@ -32,6 +32,11 @@ def reference_of(streams: Collection[str]) -> str:
     return next(name for name in ("right", "rgb", "ir", "depth") if name in streams)
 
 
+def stream_of_box(name: str, streams: Collection[str]) -> str:
+    """The stream that an argument or column such as `box` or `depth_box` refers to."""
+    return reference_of(streams) if name == "box" else name.removesuffix("_box")
+
+
 def depth_kind_of(depth: np.ndarray) -> str:
     return "relative" if depth.dtype == np.uint8 else "metric"
 

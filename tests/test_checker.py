@@ -161,6 +161,22 @@ def test_video_detects_once_and_restarts_its_window():
     assert letters(video, [frames[5] | {"depth": frames[5]["depth"] * 0}, *frames[3:]], start=5.2, track_id=2) == "uuul"
 
 
+@pytest.mark.parametrize("offsets", [[0], range(200, -1, -20)], ids=["at once", "sliding in"])
+def test_a_second_face_ends_the_verdict_as_soon_as_a_still_would_see_it(multimodal, offsets):
+    images = clip("multimodal")[0].images
+    depth = cv2.resize(images["depth"], (320, 240), interpolation=cv2.INTER_NEAREST)
+
+    def scene(offset):
+        rgb = np.full((240, 1000, 3), 90, np.uint8)
+        rgb[:, :320] = rgb[:, 320 + offset : 640 + offset] = images["rgb"]
+        return {"rgb": rgb[:, :640], "depth": np.hstack([depth, depth])}
+
+    frames = [scene(320)] * 4 + [scene(offset) for offset in offsets]
+    crowded = [number for number, one in enumerate(frames) if "several" in (multimodal.check(**one).reason or "")]
+    verdicts = letters(multimodal.video(), frames)
+    assert verdicts[:4] == "uull" and {verdicts[number] for number in crowded} == {"u"}
+
+
 @pytest.mark.parametrize("kind", ["stereo", "multimodal"])
 def test_a_photo_slid_over_a_tracked_face_gets_no_verdict_from_it(kind):
     """The photo shows the very face, in the very place, so tracking alone could not tell."""

@@ -124,7 +124,7 @@ def _crop(cropper: Cropper, copies: int, capture: Capture) -> list[tuple[str, by
     """The plain crop, then copies from jittered boxes. The jitter depends on the pixels alone."""
     frames = capture.frames()
     try:
-        box = None if capture.cropped else cropper.find(frames, capture.boxes)
+        box = cropper.find(frames, capture.boxes, capture.cropped)
         made = [cropper.crop(frames, box, capture.boxes)]
     except Unusable as reason:
         return [(str(reason), b"")] * copies

@@ -12,7 +12,7 @@ import numpy as np
 from keras_fas.datasets.capture import Capture, Dataset
 from keras_fas.datasets.readers.options import evenly
 from keras_fas.datasets.splits import divide, leaks
-from keras_fas.errors import InputError, Unusable
+from keras_fas.errors import InputError, NoFace, Unusable
 from keras_fas.faces.cropping import Cropper, Crops
 from keras_fas.faces.pictures import side_by_side
 from keras_fas.files import write_bytes
@@ -29,7 +29,7 @@ def _species(capture: Capture) -> str:
 
 
 def _crops(cropper: Cropper, capture: Capture, frames: dict[str, np.ndarray]) -> Crops:
-    return cropper.crop(frames, None if capture.cropped else cropper.find(frames, capture.boxes), capture.boxes)
+    return cropper.crop(frames, cropper.find(frames, capture.boxes, capture.cropped), capture.boxes)
 
 
 def _examine(cropper: Cropper, capture: Capture) -> tuple[str, str, list[bytes]]:
@@ -42,7 +42,7 @@ def _examine(cropper: Cropper, capture: Capture) -> tuple[str, str, list[bytes]]
     try:
         _crops(cropper, capture, frames)
     except (Unusable, InputError) as reason:
-        return "no_face" if "no face" in str(reason) else "unusable", f"{capture.where}: {reason}.", digests
+        return "no_face" if isinstance(reason, NoFace) else "unusable", f"{capture.where}: {reason}.", digests
     return "", "", digests
 
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from keras_fas.errors import InputError, Unusable
+from keras_fas.errors import InputError, NoFace, Unusable
 from keras_fas.faces import guards
 from keras_fas.faces.boxes import Box
 from keras_fas.faces.detection import Detector, find_face, hog
@@ -21,7 +21,7 @@ Crops = dict[str, np.ndarray]
 
 @dataclass(frozen=True)
 class Cropper:
-    """Both methods take frames from `streams.standardise`, and raise `Unusable` when in doubt."""
+    """The methods take frames from `streams.standardise`, and raise `Unusable` when in doubt."""
 
     framing: Framing
     detector: Detector = hog
@@ -35,7 +35,7 @@ class Cropper:
                 )
             load_predictor(self.landmarks)
 
-    def check_streams(self, frames: Frames) -> None:
+    def _check_streams(self, frames: Frames) -> None:
         self.framing.require_kind(frames)
         if "depth" in frames and "depth" in self.framing.streams:
             self.framing.require_depth_kind(depth_kind_of(frames["depth"]))
@@ -43,14 +43,14 @@ class Cropper:
         if missing or not set(frames) & set(self.framing.streams):
             raise Unusable(f"this model gives no verdict without {' and '.join(missing or self.framing.streams)}")
 
-    def find(self, frames: Frames, boxes: Mapping[str, Box]) -> Box:
-        """The face in the reference stream: the given box, or else the detector's."""
-        self.check_streams(frames)
-        reference = reference_of(frames)
-        if reference in boxes:
-            return boxes[reference]
-        if reference == "depth":
-            raise Unusable("no face can be found in depth alone: give its box, or add rgb or ir")
+    def find(self, frames: Frames, boxes: Mapping[str, Box], cropped: bool = False) -> Box | None:
+        """The face in the reference stream: the given box, or else the detector's. None for `cropped` frames."""
+        return None if cropped else boxes.get(reference_of(frames)) or self.detect(frames)
+
+    def detect(self, frames: Frames) -> Box:
+        self._check_streams(frames)  # a wrong stream explains more than a missing face
+        if (reference := reference_of(frames)) == "depth":
+            raise NoFace("no face can be found in depth alone: give its box, or add rgb or ir")
         return find_face(frames[reference], self.detector)
 
     def crop(self, frames: Frames, box: Box | None, boxes: Mapping[str, Box]) -> Crops:
@@ -58,7 +58,7 @@ class Cropper:
 
         `box` is None for frames that are face crops already. `boxes` has the other streams' own boxes.
         """
-        self.check_streams(frames)
+        self._check_streams(frames)
         if self.framing.kind == "stereo":
             return self._stereo(frames["left"], frames["right"], box or whole_frame(frames["right"]), boxes.get("left"))
         size, limits, reference = self.framing.crop_size, self.framing.limits, reference_of(frames)

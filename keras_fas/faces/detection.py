@@ -10,7 +10,7 @@ from typing import Any
 import cv2
 import numpy as np
 
-from keras_fas.errors import InputError, Unusable
+from keras_fas.errors import InputError, NoFace, Unusable
 from keras_fas.faces.boxes import Box
 
 Detector = Callable[[np.ndarray], Sequence[Sequence[float]]]
@@ -101,7 +101,7 @@ def find_face(image: np.ndarray, detector: Detector) -> Box:
     """The one face that the frame is about."""
     faces = sorted((Box.parse(box) for box in detector(visible(image))), key=lambda box: -box.side)
     if not faces:
-        raise Unusable("no face was found")
+        raise NoFace("no face was found")
     rivals = [face for face in faces[1:] if face.share_inside(faces[0]) < 0.6]
     if rivals and rivals[0].side >= SIMILAR_SIZE * faces[0].side:
         raise Unusable("there are several faces of similar size")

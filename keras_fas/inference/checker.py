@@ -16,7 +16,7 @@ from keras_fas.inference.loading import LoadedModel, load_model
 from keras_fas.inference.verdict import Result, Verdict
 from keras_fas.inference.video import VideoChecker
 from keras_fas.parallel import ordered_map
-from keras_fas.streams import Frames, millimetres_per, reference_of, standardise
+from keras_fas.streams import Frames, millimetres_per, standardise, stream_of_box
 
 if TYPE_CHECKING:
     from keras_fas.datasets.capture import Capture
@@ -79,7 +79,7 @@ class LivenessChecker:
         self.spec.require_kind(images)
         frames = {name: standardise(name, image, self.depth_unit) for name, image in images.items()}
         named = sorted((name for name in given if name not in images), key="box".__eq__)
-        return frames, {name.removesuffix("box")[:-1] or reference_of(frames): Box.parse(given[name]) for name in named}
+        return frames, {stream_of_box(name, frames): Box.parse(given[name]) for name in named}
 
     def judge(self, frames: Frames, boxes: Mapping[str, Box]) -> Result:
         return self._decide(*_crop(self.cropper, frames, boxes))
@@ -101,7 +101,7 @@ class LivenessChecker:
 def _crop(cropper: Cropper, frames: Frames, boxes: Mapping[str, Box], cropped: bool = False) -> Cropped:
     box = None
     try:
-        box = None if cropped else cropper.find(frames, boxes)
+        box = cropper.find(frames, boxes, cropped)
         return cropper.crop(frames, box, boxes), box
     except Unusable as reason:
         return str(reason), box

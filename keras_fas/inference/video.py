@@ -33,10 +33,8 @@ class VideoChecker:
 
         The score of a live result is the lowest in the window.
         """
-        passed, self._passed = (
-            self._passed,
-            deque(maxlen=self._rule.frames),
-        )  # an exception, too, ends the run
+        passed = self._passed
+        self._passed = deque(maxlen=self._rule.frames)  # an exception, too, ends the run
         now = time.monotonic() if timestamp is None else timestamp
         if self._last_time is None or not 0 < now - self._last_time <= self._rule.max_gap:
             passed.clear()

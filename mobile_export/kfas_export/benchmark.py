@@ -46,7 +46,7 @@ def sample_frames(spec: ModelSpec) -> dict[str, np.ndarray]:
         if spec.depth_kind == "relative":
             frames["depth"] = cv2.convertScaleAbs(frames["depth"], alpha=0.15)
         try:
-            cropper.crop(frames, cropper.find(frames, {}), {})
+            cropper.crop(frames, cropper.detect(frames), {})
         except Unusable:
             continue
         return frames
@@ -70,12 +70,12 @@ def benchmark(model: str | Path, imports: Sequence[str] = (), rounds: int = 200)
         sample_frames(spec),
         Cropper(_without_landmarks(spec).framing),
     )
-    box, tracker = cropper.find(frames, {}), Tracker(cropper)
+    box, tracker = cropper.detect(frames), Tracker(cropper)
     batch = {name: crop[None] for name, crop in cropper.crop(frames, box, {}).items()}
     files = {name: encode_image(image, ".jpg" if image.ndim == 3 else ".png") for name, image in frames.items()}
     stages = {
         "decode": lambda: [decode_image(content) for content in files.values()],
-        "detect": lambda: cropper.find(frames, {}),
+        "detect": lambda: cropper.detect(frames),
         "track": lambda: tracker.follow(frames, {}),
         "register_and_crop" if spec.kind == "stereo" else "crop": lambda: cropper.crop(frames, box, {}),
         "network": lambda: network(batch),

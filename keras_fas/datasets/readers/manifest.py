@@ -8,7 +8,7 @@ from keras_fas.datasets.capture import Capture, Source
 from keras_fas.datasets.readers.options import ReadOptions
 from keras_fas.errors import InputError
 from keras_fas.faces.boxes import Box
-from keras_fas.streams import STREAMS, kind_of, millimetres_per, reference_of
+from keras_fas.streams import STREAMS, kind_of, millimetres_per, stream_of_box
 from keras_fas.tables import Table, read_table
 
 COLUMNS = (
@@ -59,7 +59,7 @@ def read(path: Path, options: ReadOptions) -> list[Capture]:
                 kind_of(files)
             for column, cells in boxes.items():
                 if cells[index]:
-                    capture.boxes[column.removesuffix("box")[:-1] or reference_of(files)] = Box.parse(cells[index])
+                    capture.boxes[stream_of_box(column, files)] = Box.parse(cells[index])
         except InputError as error:
             capture.fault = str(error)
         captures.append(capture)
