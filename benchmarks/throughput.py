@@ -27,14 +27,14 @@ for arch, data, steps in (("slnet-mobile", 1, 50), ("msfa-mobile", 2, 50), ("sln
     spec = describe(model, arch)
     framing = (spec.replace(required=["depth"]) if spec.kind == "multimodal" else spec).framing
     feed = Feed(prepare(open_dataset(sys.argv[data]).captures[:1000], Cropper(framing)), recipe)
-    stepper = Stepper(model, recipe, tf.distribute.get_strategy())
+    stepper = Stepper(model, feed, tf.distribute.get_strategy())
     order = np.resize(feed.order("plain", 0), (steps, 1, feed.per_replica))
     batch, rate = next(iter(feed.dataset(order, 0, tf.distribute.InputContext()))), tf.constant(1e-4)
     stepper.step(batch, rate)
     fed, held = [], []
     for _ in range(3):
         start = time.perf_counter()
-        list(stepper.epoch(feed, order, 0))
+        list(stepper.epoch(order, 0))
         fed.append(order.size / (time.perf_counter() - start))
         start = time.perf_counter()
         for _ in range(steps):

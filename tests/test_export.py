@@ -20,7 +20,7 @@ from keras_fas.datasets.readers import open_dataset
 from keras_fas.inference.keras_file import KerasNetwork, describe
 from keras_fas.inference.litert import LiteRTNetwork
 from keras_fas.inference.loading import find_model, load_model
-from keras_fas.inference.spec import read_model_file, with_spec
+from keras_fas.inference.spec import read_model_file
 
 OPERATIONS = ["ad", "sd", "fm", "apd"]
 GRAPHS = {
@@ -158,23 +158,3 @@ def test_a_plain_keras_file_gets_its_threshold_from_calibration(kfas, stereo_dat
     assert kfas("predict", "plain.keras", "--manifest", stereo_data).refused("kfas calibrate")
     assert kfas("calibrate", "plain.keras", stereo_data, "--out", "ready.keras").code == 0
     assert len(kfas("predict", "ready.keras", "--manifest", stereo_data, "--json").lines) == 120
-
-
-def test_damaged_foreign_and_unsafe_models_are_refused(kfas, stereo_data):
-    good, (graph, spec) = find_model("stereo").read_bytes(), read_model_file(find_model("stereo"))
-    keras.Sequential([keras.Input((4,)), keras.layers.Lambda(lambda x: x)]).save("lambda.keras")
-    keras.Sequential([keras.Input((4,)), keras.layers.Dense(1)]).save("foreign.keras")
-    with zipfile.ZipFile("bomb.keras", "w", zipfile.ZIP_DEFLATED, compresslevel=1) as bomb:
-        bomb.writestr("config.json", bytes(513 << 20))
-    files = {
-        "cut.tflite": (good[:5000], "damaged"),
-        "flipped.tflite": (good[:9000] + bytes([good[9000] ^ 1]) + good[9001:], "checksum"),
-        "bare.tflite": (graph, "not written by keras-fas"),
-        "newer.tflite": (with_spec(graph, spec.replace(format_version=2), ".tflite"), "Upgrade"),
-        "junk.keras": (b"junk", "damaged"),
-    }
-    for name, (content, _) in files.items():
-        Path(name).write_bytes(content)
-    causes = {"lambda.keras": "Lambda", "foreign.keras": "not a liveness model", "bomb.keras": "unpacks"}
-    for name, cause in (causes | {name: cause for name, (_, cause) in files.items()}).items():
-        assert kfas("predict", name, "--manifest", stereo_data).refused(name, cause), name

@@ -1,13 +1,15 @@
 """What each format version stored must keep opening, and keep its scores."""
 
 import json
+from pathlib import Path
 
 import numpy as np
 import pytest
-from helpers import ROOT
+from helpers import ROOT, rows_of
 from kfas_export.verify import probes
 
 from keras_fas.inference.loading import load_model
+from keras_fas.training import train
 from keras_fas.training.folder import RunFolder
 
 V1 = ROOT / "tests/stored/v1"
@@ -25,3 +27,14 @@ def test_a_version_1_run_folder_opens(kfas):
     stored = json.loads((run.path / "metrics.json").read_text())
     found = kfas("metrics", run.path / "test_scores.csv", "--threshold", stored["threshold"], "--json").json
     assert found["acer"] == stored["acer"]
+
+
+def test_a_run_resumes_with_the_model_it_stored_after_the_defaults_change(stereo_data):
+    settings = {"arch": "slnet-mobile", "optimizer": "adam", "species_loss": 0, "disparity_learns": 1}
+    train(stereo_data, out="run", epochs=1, model={"parallax_filters": 4, "num_blocks": 2}, **settings)
+    stored = json.loads(Path("run/settings.json").read_text())
+    stored["recipe"] = json.loads((V1 / "run/settings.json").read_text())["recipe"] | {"epochs": 1}
+    Path("run/settings.json").write_text(json.dumps(stored))
+    train(stereo_data, out="run", resume=True, epochs=2)
+    assert len(rows_of("run/history.csv")) == 2
+    assert load_model("run").spec.parameters == load_model(V1 / "stereo.keras").spec.parameters

@@ -13,10 +13,16 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from keras_fas import InputError
+from keras_fas.datasets.crops import prepare
+from keras_fas.datasets.readers import open_dataset
 from keras_fas.faces.framing import Framing
+from keras_fas.inference.loading import load_model
+from keras_fas.models import SLNetMobile
 from keras_fas.training import train
 from keras_fas.training.augment import augment, mirror
 from keras_fas.training.folder import RunFolder
+from keras_fas.training.muon import orthogonalised
+from keras_fas.training.pipeline import Feed
 from keras_fas.training.recipe import RECIPES, Recipe
 from keras_fas.training.step import Stepper, learning_rate
 
@@ -34,6 +40,28 @@ def test_the_papers_recipes():
         assert not (recipe.jitter_copies or recipe.drop_streams or recipe.swap_streams or recipe.hard_mining)
 
 
+@given(st.integers(0, 1000), st.sampled_from([(6, 40), (40, 6)]))
+def test_muon_keeps_a_gradients_directions_and_evens_out_their_sizes(seed, shape):
+    matrix = np.random.default_rng(seed).normal(size=shape).astype("float32") * np.linspace(1, 9, shape[1], dtype="f")
+    left, _, right = np.linalg.svd(matrix, full_matrices=False)
+    core = left.T @ np.asarray(orthogonalised(matrix)) @ right.T
+    np.testing.assert_allclose(core, np.diag(np.diag(core)), atol=1e-3)
+    assert ((np.diag(core) > 0.65) & (np.diag(core) < 1.25)).all()
+
+
+def test_a_settled_disparity_layer_stays_while_the_rest_and_the_species_head_learn(stereo_data):
+    import tensorflow as tf
+
+    model, recipe = SLNetMobile(width=0.25), RECIPES["slnet-mobile"].changed({"epochs": 2, "disparity_learns": 0.5})
+    feed = Feed(prepare(open_dataset(stereo_data).captures[:24], load_model("stereo").cropper()), recipe)
+    stepper = Stepper(model, feed, tf.distribute.get_strategy())
+    watched = [model.get_layer("disparity").weights[0], model.weights[1], stepper.state[-1]]
+    for epoch, expected in enumerate([[True, True, True], [False, True, True]]):
+        before = [weight.numpy() for weight in watched]
+        list(stepper.epoch(feed.order("plain", epoch), epoch))
+        assert [bool((weight.numpy() != old).any()) for weight, old in zip(watched, before, strict=True)] == expected
+
+
 def test_a_mirror_swaps_the_views():
     left, right = np.zeros((2, 1, 2, 9, 3), "float32")
     left[0, :, 5], right[0, :, 3] = 1, 1  # a near point lies further right in the left view
@@ -48,7 +76,7 @@ def test_augmentation_never_drops_required_depth_or_bends_a_flat_sheet(seed):
         for name, channels in (("rgb", 3), ("depth", 1), ("ir", 1))
     }
     framing = Framing(streams=list(batch), required=["depth"], crop_size=16, margin=1, depth_kind="metric")
-    augment(np.random.default_rng(seed), batch, np.ones(64), Recipe(), framing)
+    augment(np.random.default_rng(seed), batch, Recipe(), framing)
     assert (batch["depth"] == 90).all()
     assert all(5 < (batch[name].max((1, 2, 3)) == 0).sum() < 50 for name in ("rgb", "ir"))
 
@@ -145,14 +173,14 @@ def test_a_fault_keeps_the_last_good_checkpoint(kfas, stereo_data, monkeypatch, 
         Path(path).write_bytes(b"half")
         raise OSError(28, "No space left on device")
 
-    def faulty(self, feed, order, number):
+    def faulty(self, order, number):
         if number == 2 and fault == "interrupt":
             raise KeyboardInterrupt
         if number == 2 and fault == "nan":
             self.model.trainable_variables[-1].assign([np.nan])
         if number == 2 and fault == "disk":
             patch.setattr(np, "savez", full_disk)
-        return epoch(self, feed, order, number)
+        return epoch(self, order, number)
 
     with monkeypatch.context() as patch:
         patch.setattr(Stepper, "epoch", faulty)

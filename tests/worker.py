@@ -5,6 +5,7 @@ import os
 import sys
 
 SETTINGS = {"arch": "own_models:tiny_depth", "epochs": 25, "batch_size": 16, "learning_rate": 0.02}
+SETTINGS |= {"optimizer": "muon", "species_loss": 0.3}
 
 if __name__ == "__main__":
     os.environ["TF_CONFIG"] = sys.argv[2] or "{}"

@@ -1,9 +1,11 @@
 """Reading, writing and running `.keras` models."""
 
 import json
+import math
 import tempfile
 import zipfile
 from collections.abc import Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -16,19 +18,19 @@ from keras_fas.errors import InputError
 from keras_fas.faces.cropping import Crops
 from keras_fas.faces.framing import MOBILE_MARGIN
 from keras_fas.files import write_bytes
-from keras_fas.inference.spec import ModelSpec, with_spec
+from keras_fas.inference.spec import MAX_MODEL_BYTES, ModelSpec, with_spec
 from keras_fas.streams import CHANNELS, STREAMS, kind_of
 
 _UNSAFE = {"Lambda", "__lambda__", "TFSMLayer", "TorchModuleWrapper"}
 
 
-def _arranged(model: keras.Model, crops: Mapping[str, Any]) -> Any:
+def arranged(model: keras.Model, crops: Mapping[str, Any]) -> Any:
     """Crops in the structure, dict or list, in which the model takes its inputs."""
     return keras.tree.map_structure(lambda tensor: crops[tensor.name], model.input)
 
 
 def call_by_name(model: keras.Model, crops: Mapping[str, Any], training: bool = False) -> Any:
-    return keras.tree.flatten(model(_arranged(model, crops), training=training))[0]
+    return keras.tree.flatten(model(arranged(model, crops), training=training))[0]
 
 
 class KerasNetwork:
@@ -37,7 +39,7 @@ class KerasNetwork:
         model.jit_compile = False
 
     def __call__(self, batch: Crops) -> np.ndarray:
-        inputs = _arranged(self.model, {name: np.asarray(crops, np.float32) for name, crops in batch.items()})
+        inputs = arranged(self.model, {name: np.asarray(crops, np.float32) for name, crops in batch.items()})
         return np.asarray(keras.tree.flatten(self.model.predict_on_batch(inputs))[0], np.float64).ravel()
 
     def at_size(self, size: int) -> "KerasNetwork | None":
@@ -102,6 +104,13 @@ def _objects(config: Any) -> Iterator[dict[str, Any]]:
         yield from _objects(child)
 
 
+def _declared_bytes(config: dict[str, Any], known: dict[str, type]) -> int:
+    """The size of the weights, found without allocating them."""
+    with keras.StatelessScope(initialize_variables=False):
+        model = keras.saving.deserialize_keras_object(config | {"compile_config": None}, known, safe_mode=True)
+    return sum(4 * math.prod(weight.shape) for weight in model.weights)
+
+
 def load(path: Path, imports: Sequence[ModuleType]) -> keras.Model:
     """Load in safe mode. Classes come from Keras, from us and from `imports`; the file imports nothing."""
     known = {
@@ -120,6 +129,9 @@ def load(path: Path, imports: Sequence[ModuleType]) -> keras.Model:
             registered = keras.saving.get_registered_object(stored.get("registered_name") or name, known)
             if registered is None and module.partition(".")[0] not in ("keras", "builtins"):
                 raise InputError(f"{path} uses {name} from {module}. If you trust that code, pass --import {module}.")
+        with ThreadPoolExecutor(1) as apart:  # Keras would allocate the weights later, were they this thread's
+            if apart.submit(_declared_bytes, config, known).result() > MAX_MODEL_BYTES:
+                raise InputError(f"{path} declares over {MAX_MODEL_BYTES >> 20} MB of weights. Check its source.")
         return keras.saving.load_model(path, known, compile=False, safe_mode=True)
     except InputError:
         raise

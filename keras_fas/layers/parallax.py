@@ -1,5 +1,6 @@
 """A disparity layer that solves for parallax."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import keras
@@ -24,8 +25,8 @@ def _band_passes(shape: tuple[int, ...], dtype: str | None = None) -> Tensor:
     return ops.convert_to_tensor(np.tile(np.stack(kernels, -1)[:, :, None], (1, 1, channels, 1)), dtype or "float32")
 
 
-class _WithGradients(keras.Layer):
-    """Learned features, then their derivatives across and down, from one strided convolution."""
+class _Filters(keras.Layer):
+    """A strided convolution that also gives its output's derivatives."""
 
     def __init__(self, filters: int, kernel_size: int, strides: int, **kwargs: Any) -> None:
         super().__init__(**kwargs)
@@ -35,12 +36,13 @@ class _WithGradients(keras.Layer):
         shape = (self.kernel_size, self.kernel_size, input_shape[-1], self.filters)
         self.kernel = self.add_weight(shape=shape, initializer=_band_passes, name="kernel")
 
-    def call(self, inputs: Tensor) -> Tensor:
-        def at(down: int, across: int) -> Tensor:
-            return ops.pad(self.kernel, [(1 + down, 1 - down), (1 + across, 1 - across), (0, 0), (0, 0)])
-
-        kernels = [at(0, 0), (at(0, 1) - at(0, -1)) / 2, (at(1, 0) - at(-1, 0)) / 2]
-        return ops.conv(inputs, ops.concatenate(kernels, -1), self.strides, "same")
+    def call(self, inputs: Tensor, along: int | None = None) -> Tensor:
+        """With `along`, the central difference: down for 0, across for 1."""
+        kernel = self.kernel
+        if along is not None:
+            later, earlier = ([sides if axis == along else (0, 0) for axis in range(4)] for sides in ((2, 0), (0, 2)))
+            kernel = (ops.pad(kernel, later) - ops.pad(kernel, earlier)) / 2
+        return ops.conv(inputs, kernel, self.strides, "same")
 
 
 @register
@@ -58,16 +60,18 @@ class ParallaxLayer(DisparityLayer):
         super().__init__(filters, kernel_size=kernel_size, strides=strides, **kwargs)
 
     def make_features(self) -> keras.Layer:
-        return _WithGradients(self.filters, self.kernel_size, self.strides, name="features")
+        return _Filters(self.filters, self.kernel_size, self.strides, name="features")
+
+    def call(self, inputs: Sequence[Tensor]) -> Tensor:
+        return ops.sigmoid(self.combine(*inputs))
 
     def combine(self, left: Tensor, right: Tensor) -> Tensor:
-        change = right[..., : self.filters] - left[..., : self.filters]
-        features, across, down = _groups(right + left, 3)
-        products = [change * across, change * down, change * change, across * across + down * down, features]
-        windows = ops.average_pool(ops.concatenate(products, -1), 3, 2, "same")
-        pairs = np.kron(np.diag([1 / 4, 1 / 4, 1 / 2, 1 / 8, 1 / 2]), np.tile(np.eye(self.filters // 2), (2, 1)))
-        summed = ops.conv(windows, ops.convert_to_tensor(pairs[None, None], windows.dtype))
-        u, v, mismatch, texture, features = _groups(summed, 5)
+        """Takes the views themselves: the filters are linear, so one pass over their sum or difference serves both."""
+        both = right + left
+        change, across, down = self.features(right - left), self.features(both, along=1), self.features(both, along=0)
+        u, v = _windows(change * across, 1 / 4), _windows(change * down, 1 / 4)
+        mismatch, texture = _windows(change * change, 1 / 2), _windows(across * across + down * down, 1 / 8)
+        features = _windows(self.features(both), 1 / 2)
         weight = 1 / (texture + 0.5 * mismatch + 0.003)
         strengths = 2 * ops.sqrt(ops.concatenate([mismatch * weight, texture], -1) + 1e-4)
         return ops.concatenate([_along_baseline(u * weight, v * weight), strengths, features], -1)
@@ -76,10 +80,10 @@ class ParallaxLayer(DisparityLayer):
         return 0.5 + 1.5 * (maps[..., : self.filters // 2].mean(-1) - 0.5)
 
 
-def _groups(maps: Tensor, count: int) -> list[Tensor]:
-    """Slices, because XNNPACK splits into at most four parts."""
-    size = maps.shape[-1] // count
-    return [maps[..., part * size : (part + 1) * size] for part in range(count)]
+def _windows(maps: Tensor, gain: float) -> Tensor:
+    """Means over windows of 3×3, with each map of the first half added to its partner in the second."""
+    pairs = gain * np.tile(np.eye(maps.shape[-1] // 2), (2, 1))[None, None]
+    return ops.conv(ops.average_pool(maps, 3, 2, "same"), ops.convert_to_tensor(pairs, maps.dtype))
 
 
 def _along_baseline(u: Tensor, v: Tensor) -> Tensor:

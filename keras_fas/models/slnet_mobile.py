@@ -1,7 +1,7 @@
 """Our small stereo network."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, Self
 
 from keras import layers
 
@@ -14,34 +14,48 @@ from keras_fas.streams import STEREO
 
 @register
 class SLNetMobile(LivenessModel):
-    """Parallax maps from two views registered by a homography, then RS blocks.
+    """Parallax maps from two views registered by a homography, then convolutions and RS blocks.
 
     Args:
         input_size: Side of the crops.
         width: Scales the channels of the trunk.
         operation: `"parallax"` for `ParallaxLayer`, or any of `DisparityLayer`'s. A subclass that sets
             `disparity_layer` always gets that layer.
+        parallax_filters: Of the `ParallaxLayer`.
+        num_blocks: RS blocks. With 1, plain convolutions do the first halving; 2 is smaller, but learns more slowly.
     """
 
     margin = MOBILE_MARGIN
     registration = "homography"
 
     def __init__(
-        self,
-        input_size: int = 64,
-        width: float = 1.0,
-        operation: str | Sequence[str] = "parallax",
-        **kwargs: Any,
-    ) -> None:
+        self, input_size: int = 64, width: float = 1.0, operation: str | Sequence[str] = "parallax",
+        parallax_filters: int = 8, num_blocks: int = 1, **kwargs: Any,
+    ) -> None:  # fmt: skip
+        if num_blocks not in (1, 2):
+            raise ValueError(f"`num_blocks` must be 1 or 2. Received: num_blocks={num_blocks!r}")
         inputs = raw_inputs(STEREO, input_size)
         views = [Standardization(grey=True)(crop) for crop in inputs.values()]
         if operation == "parallax" and self.disparity_layer is LivenessModel.disparity_layer:
-            maps = ParallaxLayer(name="disparity")(views)
+            maps = ParallaxLayer(parallax_filters, name="disparity")(views)
         else:
             paper_operation = "apd" if operation == "parallax" else operation
             maps = self.disparity_layer(8, paper_operation, "horizontal", 4, 2, name="disparity")(views)
             maps = convolve(maps, scaled(16, width), strides=2)
-        maps = convolve(convolve(maps, scaled(24, width)), scaled(24, width))
-        maps = self.rs_block(scaled(48, width), 2, 2)(self.rs_block(scaled(32, width), 2, 2)(maps))
+        if num_blocks == 1:
+            maps = convolve(convolve(maps, scaled(32, width)), scaled(48, width), strides=2)
+            maps = self.rs_block(scaled(64, width), 2, 2)(layers.Add()([maps, convolve(maps, scaled(48, width))]))
+        else:
+            maps = convolve(convolve(maps, scaled(24, width)), scaled(24, width))
+            maps = self.rs_block(scaled(48, width), 2, 2)(self.rs_block(scaled(32, width), 2, 2)(maps))
         features = layers.GlobalAveragePooling2D()(convolve(maps, scaled(64, width), 1))
-        super().__init__(inputs, features, {"input_size": input_size, "width": width, "operation": operation}, **kwargs)
+        arguments = {
+            "input_size": input_size, "width": width, "operation": operation,
+            "parallax_filters": parallax_filters, "num_blocks": num_blocks,
+        }  # fmt: skip
+        super().__init__(inputs, features, arguments, **kwargs)
+
+    @classmethod
+    def from_config(cls, config: dict[str, Any], custom_objects: Any = None) -> Self:
+        """Files from release 0.1.0 name neither of these arguments."""
+        return cls(**{"parallax_filters": 4, "num_blocks": 2} | config)

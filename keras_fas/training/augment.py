@@ -10,12 +10,12 @@ from keras_fas.training import augment_depth, augment_stereo
 from keras_fas.training.recipe import Recipe
 
 
-def augment(rng: np.random.Generator, batch: Crops, live: np.ndarray, recipe: Recipe, framing: Framing) -> None:
-    """Change `batch`, which holds the cache's integers, and `live` in place."""
-    stereo = "left" in batch
+def augment(rng: np.random.Generator, batch: Crops, recipe: Recipe, framing: Framing) -> np.ndarray:
+    """Change `batch`, which holds the cache's integers, in place. Returns the rows that became flat attacks."""
+    stereo, count, flattened = "left" in batch, len(next(iter(batch.values()))), np.zeros(0, int)
 
     def some(share: float) -> np.ndarray:
-        return np.flatnonzero(rng.random(len(live)) < share)
+        return np.flatnonzero(rng.random(count) < share)
 
     if recipe.flip:
         mirror(batch, some(0.5))
@@ -24,26 +24,25 @@ def augment(rng: np.random.Generator, batch: Crops, live: np.ndarray, recipe: Re
     if recipe.warp:
         _warp(rng, batch)
     if stereo and recipe.flatten:
-        for row in some(recipe.flatten):
+        for row in (flattened := some(recipe.flatten)):
             augment_stereo.flatten(rng, [batch[name][row] for name in STEREO])
-            live[row] = 0
     if stereo and recipe.clutter:
         for row in some(recipe.clutter):
             augment_stereo.clutter(rng, [batch[name][row] for name in STEREO])
     if recipe.recolour:
         _recolour(rng, batch)
     if recipe.flatten and framing.depth_kind == "metric":
-        for row in some(recipe.flatten):
+        for row in (flattened := some(recipe.flatten)):
             augment_depth.flatten(rng, batch["depth"][row, ..., 0])
-            live[row] = 0
     if recipe.remould and "depth" in batch and framing.depth_kind == "metric":
         for row in some(recipe.remould):
             augment_depth.remould(rng, batch["depth"][row, ..., 0])
     for name in [name for name in batch if name not in framing.required]:
         if "depth" in batch:  # a real face's picture beside a sheet's depth is an attack, so depth decides
             chosen = some(recipe.swap_streams)
-            batch[name][chosen] = batch[name][rng.integers(len(live), size=len(chosen))]
+            batch[name][chosen] = batch[name][rng.integers(count, size=len(chosen))]
         batch[name][some(recipe.drop_streams)] = 0
+    return flattened
 
 
 def swap_views(batch: Crops, rows: np.ndarray) -> None:

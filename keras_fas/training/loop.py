@@ -19,7 +19,6 @@ from keras_fas.progress import say, track
 from keras_fas.tables import write_table
 from keras_fas.training.devices import Devices
 from keras_fas.training.folder import HISTORY, Checkpoint, RunFolder
-from keras_fas.training.pipeline import Feed
 from keras_fas.training.step import Stepper, learning_rate
 
 
@@ -43,7 +42,6 @@ class Loop:
     stepper: Stepper
     judge: keras.Model
     spec: ModelSpec
-    feed: Feed
     dev: CropSet
     folder: RunFolder
     devices: Devices
@@ -56,14 +54,14 @@ class Loop:
             raise InputError(f"The workers see different checkpoints in {self.folder.path}. Put it on shared storage.")
         if checkpoint:
             _assign(model.variables, checkpoint.weights)
-            _assign(self.stepper.optimizer.variables, checkpoint.optimizer)
-            self.feed.hardness = checkpoint.hardness
+            _assign(self.stepper.state, checkpoint.optimizer)
+            self.stepper.feed.hardness = checkpoint.hardness
             self._publish(history, best)
             say(f"Resuming after epoch {len(history)}.")
         for epoch in range(len(history), total := recipe.epochs * len(recipe.stages)):
             if epoch and epoch % recipe.epochs == 0:
                 _assign(model.variables, best)
-                self.stepper.reset_optimizer()
+                self.stepper.reset_state()
             row = self._train(epoch, total)
             weights = [variable.numpy() for variable in model.variables]
             if not all(np.isfinite(array).all() for array in weights):
@@ -72,8 +70,8 @@ class Loop:
             history.append(row | self._measure(network))
             best = weights if _best(history) is history[-1] else best
             if self.devices.is_chief:
-                optimizer = [variable.numpy() for variable in self.stepper.optimizer.variables]
-                self.folder.save_checkpoint(Checkpoint(history, weights, optimizer, best, self.feed.hardness))
+                optimizer = [variable.numpy() for variable in self.stepper.state]
+                self.folder.save_checkpoint(Checkpoint(history, weights, optimizer, best, self.stepper.feed.hardness))
                 self._publish(history, best if best is weights else None)
                 acer = percent(history[-1]["dev_acer"])
                 say(f"Epoch {epoch + 1}/{total}: loss {row['loss']:.4f}, dev ACER {acer}, {row['rate']:.0f} captures/s")
@@ -82,8 +80,8 @@ class Loop:
 
     def _train(self, epoch: int, total: int) -> dict[str, Any]:
         recipe, start, losses = self.stepper.recipe, time.perf_counter(), []
-        order = self.feed.order(recipe.stages[epoch // recipe.epochs], epoch)
-        for loss in track(self.stepper.epoch(self.feed, order, epoch), f"Epoch {epoch + 1}/{total}", len(order)):
+        order = self.stepper.feed.order(recipe.stages[epoch // recipe.epochs], epoch)
+        for loss in track(self.stepper.epoch(order, epoch), f"Epoch {epoch + 1}/{total}", len(order)):
             if not math.isfinite(loss):
                 raise _diverged(epoch)
             losses.append(loss)

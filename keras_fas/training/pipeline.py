@@ -12,6 +12,7 @@ from keras_fas.training.augment import augment
 from keras_fas.training.corpus import is_rehearsed
 from keras_fas.training.recipe import Recipe
 
+LIVE, FLATTENED = 0, 1  # the kinds of capture; each species of attack follows
 _EASY_WEIGHT = 0.04  # how often a capture that is surely right is drawn, against one that is surely wrong
 
 
@@ -25,6 +26,9 @@ class Feed:
 
     def __post_init__(self) -> None:
         self.live = np.array([bool(capture.live) for capture in self.crops.captures])
+        species = np.unique([capture.attack for capture in self.crops.captures], return_inverse=True)[1]
+        self.kind = np.where(self.live, LIVE, FLATTENED + 1 + species)
+        self.kinds = FLATTENED + 2 + int(species.max())
         self.rehearsed = np.array([is_rehearsed(capture) for capture in self.crops.captures])
         self.hardness = np.full(len(self.live), 0.5, np.float32)
         self.per_replica = max(min(self.recipe.batch_size, len(self.crops.usable)) // self.replicas, 1)
@@ -51,27 +55,25 @@ class Feed:
         self.hardness[captures] += 0.5 * (errors - self.hardness[captures])
 
     def dataset(self, order: np.ndarray, epoch: int, context: tf.distribute.InputContext) -> tf.data.Dataset:
-        """Batches of (crops, live, capture numbers) for the replicas of one worker."""
+        """Batches of (crops, kinds, capture numbers) for the replicas of one worker."""
         local = self.replicas // context.num_input_pipelines
         mine = range(context.input_pipeline_id * local, (context.input_pipeline_id + 1) * local)
         framing, size = self.crops.framing, self.crops.framing.crop_size
 
         def batches() -> Iterator[tuple[dict[str, np.ndarray], np.ndarray, np.ndarray]]:
             for step, replica in ((step, replica) for step in range(len(order)) for replica in mine):
-                rng, captures = (
-                    np.random.default_rng([self.recipe.seed, epoch, step, replica, 1]),
-                    order[step, replica],
-                )
+                rng = np.random.default_rng([self.recipe.seed, epoch, step, replica, 1])
+                captures = order[step, replica]
                 batch = self.crops.stored(captures, rng.integers(self.crops.rows.shape[1], size=len(captures)))
-                live = self.live[captures].astype(np.float32)
-                augment(rng, batch, live, self.recipe, framing)
-                yield batch, live, captures
+                kinds = self.kind[captures]
+                kinds[augment(rng, batch, self.recipe, framing)] = FLATTENED
+                yield batch, kinds, captures
 
         types = {name: tf.uint8 if CHANNELS[name] == 3 else tf.uint16 for name in framing.streams}
         shapes = {
             name: tf.TensorSpec((self.per_replica, size, size, CHANNELS[name]), types[name]) for name in framing.streams
         }
-        signature = (shapes, tf.TensorSpec([self.per_replica]), tf.TensorSpec([self.per_replica], tf.int64))
+        signature = (shapes, *[tf.TensorSpec([self.per_replica], tf.int64)] * 2)
         options = tf.data.Options()
         options.autotune.enabled = False  # its thread sleeps for up to a minute, and the epoch's end waits for it
         return tf.data.Dataset.from_generator(batches, output_signature=signature).prefetch(4).with_options(options)

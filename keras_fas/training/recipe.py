@@ -14,7 +14,7 @@ from keras_fas.tables import read_text
 
 
 class Recipe(BaseModel):
-    """The defaults here are those of the mobile architectures. docs/training.md explains each."""
+    """The defaults here are those of `msfa-mobile` and of users' models. docs/training.md explains each."""
 
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, coerce_numbers_to_str=True)
 
@@ -25,7 +25,7 @@ class Recipe(BaseModel):
     epochs: int = Field(default=30, ge=1)
     stages: tuple[Literal["plain", "live-doubled", "balanced"], ...] = Field(default=("balanced",), min_length=1)
     batch_size: int = Field(default=64, ge=2)
-    optimizer: Literal["sgd", "adam"] = "adam"
+    optimizer: Literal["sgd", "adam", "muon"] = "adam"
     learning_rate: float = Field(default=6e-3, gt=0)
     momentum: float = Field(default=0.9, ge=0, lt=1)
     schedule: Literal["cosine", "steps"] = "cosine"
@@ -33,7 +33,9 @@ class Recipe(BaseModel):
     weight_decay: float = Field(default=0.03, ge=0)
     l2: float = Field(default=0.0, ge=0)
     freeze_statistics: bool = False
+    disparity_learns: float = Field(default=1.0, ge=0, le=1)
     hard_mining: bool = True
+    species_loss: float = Field(default=0.0, ge=0)
 
     jitter_copies: int = Field(default=3, ge=0, le=32)
     flip: bool = True
@@ -102,7 +104,7 @@ _PAPER = {
     "batch_size": 32, "warmup": 0, "weight_decay": 0, "hard_mining": False, "jitter_copies": 0, "flip": False,
     "recolour": False, "drop_streams": 0, "swap_streams": 0, "remould": 0, "clutter": 0, "max_apcer": None,
 }  # fmt: skip
-RECIPES = {
+PAPER_RECIPES = {
     "slnet": Recipe().changed(
         _PAPER
         | {
@@ -116,8 +118,15 @@ RECIPES = {
     ),
     "msfa": Recipe().changed(_PAPER | {"stages": ["plain", "live-doubled"], "learning_rate": 2e-4, "warp": True}),
 }
-RECIPES |= {"slnet-stacked": RECIPES["slnet"], "slnet-pixel": RECIPES["slnet"], "mlfa-style": RECIPES["msfa"]}
-FINE_TUNING = {"epochs": 6, "learning_rate": 4e-4, "freeze_statistics": True, "flatten": 0.15}
+PAPER_RECIPES |= dict.fromkeys(("slnet-stacked", "slnet-pixel"), PAPER_RECIPES["slnet"])
+PAPER_RECIPES["mlfa-style"] = PAPER_RECIPES["msfa"]
+RECIPES = PAPER_RECIPES | {
+    "slnet-mobile": Recipe(optimizer="muon", learning_rate=0.01, species_loss=1, disparity_learns=0.3)
+}
+FINE_TUNING = {
+    "epochs": 6, "optimizer": "adam", "learning_rate": 4e-4, "freeze_statistics": True, "species_loss": 0,
+    "flatten": 0.15,
+}  # fmt: skip
 
 
 def _parse(text: str, origin: object) -> Any:

@@ -22,7 +22,7 @@ from keras_fas.progress import say
 from keras_fas.quiet import quiet
 from keras_fas.training.corpus import Corpus
 from keras_fas.training.folder import SETTINGS, RunFolder, RunSettings
-from keras_fas.training.recipe import FINE_TUNING, RECIPES, Recipe
+from keras_fas.training.recipe import FINE_TUNING, PAPER_RECIPES, RECIPES, Recipe
 
 
 def train(
@@ -80,10 +80,14 @@ def train(
         )
 
     def make_model() -> keras.Model:
+        """A resumed run keeps the model that it stored, even if a name or a default now means another."""
         keras.utils.set_random_seed(recipe.seed)
-        if init:
-            return load_model(init, imports, trainable=True).keras_model
-        return build(find_builder(arch or name), recipe.model, dataset)
+        builder = None if init else find_builder(arch or name)
+        model = build(builder, recipe.model, dataset) if builder else load_model(str(init), imports, True).keras_model
+        saved = folder.load_checkpoint() if stored and (folder.path / RUN_MODEL).exists() else None
+        if saved and not saved.fits(model.variables):
+            return load_model(folder.path, [*imports, *([builder.__module__] if builder else [])]).keras_model
+        return model
 
     tf.config.experimental.enable_op_determinism()
     judge = make_model()
@@ -104,10 +108,8 @@ def train(
             write_json(folder.path / SETTINGS, run.model_dump(mode="json"))
         with devices.strategy.scope():
             model = make_model() if devices.replicas > 1 else judge
-        stepper, feed = Stepper(model, recipe, devices.strategy), Feed(train_crops, recipe, devices.replicas)
-        history = Loop(stepper, judge, spec, feed, dev, folder, devices).run(
-            folder.load_checkpoint() if stored else None
-        )
+        stepper = Stepper(model, Feed(train_crops, recipe, devices.replicas), devices.strategy)
+        history = Loop(stepper, judge, spec, dev, folder, devices).run(folder.load_checkpoint() if stored else None)
         return finish(judge, spec, dev, test, history, run, folder if devices.is_chief else None)
 
 
@@ -128,7 +130,7 @@ def _resolve(name: str, start: LoadedModel | None, stored: RunSettings | None, s
         return recipe
     recipe = RECIPES.get(name, Recipe())
     if start:
-        recipe = recipe.changed({"max_apcer": start.spec.max_apcer} | ({} if name in RECIPES else FINE_TUNING))
+        recipe = recipe.changed({"max_apcer": start.spec.max_apcer} | ({} if name in PAPER_RECIPES else FINE_TUNING))
         if fixed := {"model", "margin", "registration"} & {key for key, value in settings.items() if value}:
             raise InputError(f"--init keeps the model's own {' and '.join(sorted(fixed))}. Leave that setting out.")
     return recipe.changed(settings)

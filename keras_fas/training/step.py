@@ -2,15 +2,21 @@
 
 import math
 from collections.abc import Callable, Iterator
+from functools import partial
 from typing import Any
 
 import keras
 import numpy as np
 import tensorflow as tf
 
-from keras_fas.inference.keras_file import call_by_name
-from keras_fas.training.pipeline import Feed
+from keras_fas.errors import InputError
+from keras_fas.inference.keras_file import arranged, every_layer
+from keras_fas.layers import DisparityLayer
+from keras_fas.training.muon import ConvolutionMuon
+from keras_fas.training.pipeline import LIVE, Feed
 from keras_fas.training.recipe import Recipe
+
+_OPTIMIZERS = {"sgd": keras.optimizers.SGD, "adam": keras.optimizers.Adam, "muon": ConvolutionMuon}
 
 
 def learning_rate(recipe: Recipe, progress: float) -> float:
@@ -22,56 +28,74 @@ def learning_rate(recipe: Recipe, progress: float) -> float:
     return recipe.learning_rate * (1 + math.cos(math.pi * (progress - recipe.warmup) / (1 - recipe.warmup))) / 2
 
 
+def _with_species_head(model: keras.Model, count: int) -> tuple[keras.Model, keras.Layer]:
+    """The model with a second output, used only in training, that reads what its last layer reads."""
+    if not isinstance(model.layers[-1], keras.layers.Dense):
+        raise InputError("species_loss needs a model that ends in a Dense layer. Set it to 0.")
+    head = keras.layers.Dense(count, name="species")
+    return keras.Model(model.input, [*model.outputs, head(model.layers[-1].input)]), head
+
+
 class Stepper:
     """Trains `model`, which must have been built in the strategy's scope. `forward` may replace its call."""
 
     def __init__(
-        self, model: keras.Model, recipe: Recipe, strategy: tf.distribute.Strategy,
+        self, model: keras.Model, feed: Feed, strategy: tf.distribute.Strategy,
         forward: Callable[[dict[str, Any]], Any] | None = None,
     ) -> None:  # fmt: skip
-        self.model, self.recipe, self.strategy = model, recipe, strategy
-        self._forward = forward or (lambda crops: call_by_name(model, crops, not recipe.freeze_statistics))
+        self.model, self.feed, self.recipe, self.strategy = model, feed, (recipe := feed.recipe), strategy
         with strategy.scope():
-            decay = recipe.weight_decay or None
-            if recipe.optimizer == "sgd":
-                self.optimizer = keras.optimizers.SGD(recipe.learning_rate, recipe.momentum, weight_decay=decay)
-            else:
-                self.optimizer = keras.optimizers.Adam(recipe.learning_rate, recipe.momentum, weight_decay=decay)
-            self.optimizer.exclude_from_weight_decay([v for v in model.trainable_variables if v.ndim < 2])
-            self.optimizer.build(model.trainable_variables)
-        self._fresh = [variable.numpy() for variable in self.optimizer.variables]
+            trained, head = _with_species_head(model, feed.kinds) if recipe.species_loss else (model, None)
+            self._weights = trained.trainable_variables
+            self.optimizer = _OPTIMIZERS[recipe.optimizer](
+                recipe.learning_rate, recipe.momentum, weight_decay=recipe.weight_decay or None
+            )
+            self.optimizer.exclude_from_weight_decay([v for v in self._weights if v.ndim < 2])
+            self.optimizer.build(self._weights)
+        comparing = (layer for layer in every_layer(model) if isinstance(layer, DisparityLayer))
+        self._disparity = {id(weight) for layer in comparing for weight in layer.weights}
+        training = not recipe.freeze_statistics
+        self._forward = forward or (lambda crops: trained(arranged(model, crops), training=training))
+        self.state = [*self.optimizer.variables, *(head.variables if head else [])]  # all that is not the model's
+        self._fresh = [variable.numpy() for variable in self.state]
         self.step = tf.function(self._step, autograph=False)
 
-    def reset_optimizer(self) -> None:
-        for variable, value in zip(self.optimizer.variables, self._fresh, strict=True):
+    def reset_state(self) -> None:
+        for variable, value in zip(self.state, self._fresh, strict=True):
             variable.assign(value)
 
-    def _on_replica(self, crops: dict[str, tf.Tensor], live: tf.Tensor, captures: tf.Tensor) -> tuple[tf.Tensor, ...]:
-        weights = self.model.trainable_variables
+    def _on_replica(self, settled: bool, batch: Any) -> tuple[tf.Tensor, ...]:
+        crops, kinds, captures = batch
+        weights = [weight for weight in self._weights if not (settled and id(weight) in self._disparity)]
         crops = {name: tf.cast(crop, tf.float32) for name, crop in crops.items()}
         with tf.GradientTape() as tape:
-            score = tf.reshape(self._forward(crops), [-1])
-            losses = tf.nn.sigmoid_cross_entropy_with_logits(live, score)
+            score, *guesses = keras.tree.flatten(self._forward(crops))
+            losses = tf.nn.sigmoid_cross_entropy_with_logits(tf.cast(kinds == LIVE, tf.float32), score[:, 0])
             penalties = list(self.model.losses)
+            for guess in guesses:
+                wrong = -tf.nn.log_softmax(guess) * tf.one_hot(kinds, guess.shape[1])
+                penalties.append(self.recipe.species_loss * tf.reduce_mean(tf.reduce_sum(wrong, 1)))
             if self.recipe.l2:
                 penalties += [self.recipe.l2 * tf.reduce_sum(tf.square(v.value)) for v in weights if v.ndim == 4]
             loss = tf.add_n([tf.reduce_mean(losses), *penalties]) / self.strategy.num_replicas_in_sync
         self.optimizer.apply_gradients(zip(tape.gradient(loss, weights), weights, strict=True))
         return losses, captures
 
-    def _step(self, batch: Any, rate: tf.Tensor) -> tuple[tf.Tensor, ...]:
+    def _step(self, batch: Any, rate: tf.Tensor, settled: bool) -> tuple[tf.Tensor, ...]:
+        """Once `settled`, the disparity layers stay as they are, which nearly halves a mobile model's step."""
         self.optimizer.learning_rate.assign(rate)
-        results = self.strategy.run(self._on_replica, batch)
+        results = self.strategy.run(partial(self._on_replica, settled), (batch,))
         return tuple(self.strategy.gather(values, 0) for values in results)
 
-    def epoch(self, feed: Feed, order: np.ndarray, epoch: int) -> Iterator[float]:
+    def epoch(self, order: np.ndarray, epoch: int) -> Iterator[float]:
         """Run the epoch with this number, counted through all stages, yielding each step's loss."""
-        batches = self.strategy.distribute_datasets_from_function(lambda context: feed.dataset(order, epoch, context))
+        batches = self.strategy.distribute_datasets_from_function(partial(self.feed.dataset, order, epoch))
         for step, batch in enumerate(batches):
             progress = (epoch % self.recipe.epochs + step / len(order)) / self.recipe.epochs
-            results = self.step(batch, tf.constant(learning_rate(self.recipe, progress), tf.float32))
+            rate = tf.constant(learning_rate(self.recipe, progress), tf.float32)
+            results = self.step(batch, rate, progress >= self.recipe.disparity_learns)
             losses, captures = (result.numpy() for result in results)
-            feed.note_errors(captures, 1 - np.exp(-losses))
+            self.feed.note_errors(captures, 1 - np.exp(-losses))
             yield float(losses.mean())
         if self.strategy.num_replicas_in_sync > 1:
             self._share_statistics()

@@ -97,11 +97,12 @@ def compress(model: keras.Model, train: CropSet, recipe: Recipe, qat: bool, spar
             "schedule": "cosine",
             "learning_rate": rate,
             "freeze_statistics": True,
+            "species_loss": 0,
         }
     )
     feed, prune = Feed(train, recipe), Pruner(model, sparsity, steps) if sparsity else None
-    stepper = Stepper(model, recipe, tf.distribute.get_strategy(), FakeQuantized(model) if qat else None)
+    stepper = Stepper(model, feed, tf.distribute.get_strategy(), FakeQuantized(model) if qat else None)
     order = np.resize(feed.order("balanced", 0), (steps, 1, feed.per_replica))
-    for step, _ in enumerate(track(stepper.epoch(feed, order, 0), "Fine-tuning", steps), 1):
+    for step, _ in enumerate(track(stepper.epoch(order, 0), "Fine-tuning", steps), 1):
         if prune:
             prune(step)

@@ -10,6 +10,7 @@ from ai_edge_litert.tools import flatbuffer_utils
 from keras_fas.quiet import quiet
 
 FLOAT_SCOPE = "KEEP_FLOAT"
+_LANES = 4  # int8 kernels pad their input to 4 or 8 channels, which makes a convolution of a picture slower than float
 
 
 def parse(graph: bytes) -> Any:
@@ -35,6 +36,10 @@ def float_operators(model: Any) -> set[int]:
         readers = [reader for reader, op in enumerate(subgraph.operators) if maps in op.inputs]
         if [names[reader] for reader in readers] == ["CONV_2D"]:  # faint disparity is a few int8 steps of a sigmoid
             kept.add(readers[0])
+    floats = {*subgraph.inputs, *(subgraph.operators[place].outputs[0] for place in kept)}
+    for place, op in enumerate(subgraph.operators):
+        if names[place] == "CONV_2D" and op.inputs[0] in floats and subgraph.tensors[op.inputs[0]].shape[-1] < _LANES:
+            kept.add(place)
     return kept
 
 

@@ -13,13 +13,15 @@ from kfas_export.exporting import export
 
 PLANS: dict[str, dict[str, Any]] = {
     "stereo": {
-        "subjects": 4000,
+        "subjects": 7200,
+        "dev": 800,
         "size": 192,
         "arch": "slnet-mobile",
-        "settings": {"epochs": 22, "jitter_copies": 1},
+        "settings": {"epochs": 22, "jitter_copies": 1, "weight_decay": 0.05, "disparity_learns": 0.15},
     },
     "multimodal": {
         "subjects": 2800,
+        "dev": 400,
         "size": 160,
         "arch": "msfa-mobile",
         "settings": {"epochs": 14, "max_apcer": 0.001},
@@ -33,8 +35,8 @@ def pretrain(kind: str, out: Path, portraits: Path | None, heads: Path | None, *
     data, run = out / f"{kind}-data", out / f"{kind}-run"
     if not (data / "manifest.csv").exists():
         Simulation(
-            kind, plan["subjects"], frames=1, seed=1, live_clips=12, held_out=(400, 0), size=(plan["size"],) * 2,
-            portraits=portraits, heads=heads,
+            kind, plan["subjects"], frames=1, seed=1, live_clips=12, held_out=(plan["dev"], 0),
+            size=(plan["size"],) * 2, portraits=portraits, heads=heads,
         ).write(data)  # fmt: skip
     train(data, out=run, arch=plan["arch"], resume=True, **plan["settings"] | settings)
     exported = export(run, run / "model.tflite", force=True)
