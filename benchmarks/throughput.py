@@ -1,16 +1,20 @@
 """Training rates through the real input pipeline, against the same step on one batch held in memory.
 
+It also times `kfas train` from its launch to the end of its first step, with the crops in the cache.
+
 Usage: python benchmarks/throughput.py STEREO_DATA MULTIMODAL_DATA
 """
 
 import os
 import sys
+import tempfile
 import time
 
 os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "1")  # as `kfas train` does
 
 import numpy as np
 import tensorflow as tf
+from common import measured
 
 from keras_fas.datasets.crops import prepare
 from keras_fas.datasets.readers import open_dataset
@@ -21,6 +25,19 @@ from keras_fas.training.pipeline import Feed
 from keras_fas.training.recipe import RECIPES, Recipe
 from keras_fas.training.step import Stepper
 
+ONE_STEP = """
+import os
+from kfas_cli.main import main
+from keras_fas import progress
+progress.track = lambda items, name, total: (next(items), os._exit(0)) if name.startswith("Epoch") else items
+main()
+"""
+
+for arch, data in (("slnet-mobile", 1), ("msfa-mobile", 2)):
+    with tempfile.TemporaryDirectory() as run:
+        command = ["train", sys.argv[data], "--arch", arch, "--out", run, "--force"]
+        seconds = [measured(*command, program=[sys.executable, "-c", ONE_STEP])[0] for _ in range(2)]
+    print(f"{arch}: the first step ends after {seconds[1]:.1f} s")
 tf.config.experimental.enable_op_determinism()
 for arch, data, steps in (("slnet-mobile", 1, 50), ("msfa-mobile", 2, 50), ("slnet", 1, 3)):
     model, recipe = ARCHITECTURES[arch](), RECIPES.get(arch, Recipe())

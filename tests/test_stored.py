@@ -30,7 +30,7 @@ def test_a_version_1_run_folder_opens(kfas):
 
 
 def test_a_run_resumes_with_the_model_it_stored_after_the_defaults_change(stereo_data):
-    settings = {"arch": "slnet-mobile", "optimizer": "adam", "species_loss": 0, "disparity_learns": 1}
+    settings = {"arch": "slnet-mobile", "optimizer": "adam", "species_loss": 0}
     train(stereo_data, out="run", epochs=1, model={"parallax_filters": 4, "num_blocks": 2}, **settings)
     stored = json.loads(Path("run/settings.json").read_text())
     stored["recipe"] = json.loads((V1 / "run/settings.json").read_text())["recipe"] | {"epochs": 1}

@@ -11,18 +11,18 @@ import pytest
 from helpers import ROOT, rewritten, rows_of, start
 from hypothesis import given
 from hypothesis import strategies as st
+from own_models import tiny
 
 from keras_fas import InputError
 from keras_fas.datasets.crops import prepare
 from keras_fas.datasets.readers import open_dataset
 from keras_fas.faces.framing import Framing
 from keras_fas.inference.loading import load_model
-from keras_fas.models import SLNetMobile
 from keras_fas.training import train
 from keras_fas.training.augment import augment, mirror
 from keras_fas.training.folder import RunFolder
 from keras_fas.training.muon import orthogonalised
-from keras_fas.training.pipeline import Feed
+from keras_fas.training.pipeline import FLATTENED, LIVE, Feed
 from keras_fas.training.recipe import RECIPES, Recipe
 from keras_fas.training.step import Stepper, learning_rate
 
@@ -49,17 +49,16 @@ def test_muon_keeps_a_gradients_directions_and_evens_out_their_sizes(seed, shape
     assert ((np.diag(core) > 0.65) & (np.diag(core) < 1.25)).all()
 
 
-def test_a_settled_disparity_layer_stays_while_the_rest_and_the_species_head_learn(stereo_data):
+def test_the_species_head_learns_and_is_no_part_of_the_model(stereo_data):
     import tensorflow as tf
 
-    model, recipe = SLNetMobile(width=0.25), RECIPES["slnet-mobile"].changed({"epochs": 2, "disparity_learns": 0.5})
-    feed = Feed(prepare(open_dataset(stereo_data).captures[:24], load_model("stereo").cropper()), recipe)
+    crops = prepare(open_dataset(stereo_data).captures[:24], load_model("stereo").cropper())
+    model, feed = tiny(), Feed(crops, Recipe(species_loss=1, learning_rate=0.05, epochs=1))
+    assert len({(capture.attack, kind) for capture, kind in zip(crops.captures, feed.kind, strict=True)}) == 5
     stepper = Stepper(model, feed, tf.distribute.get_strategy())
-    watched = [model.get_layer("disparity").weights[0], model.weights[1], stepper.state[-1]]
-    for epoch, expected in enumerate([[True, True, True], [False, True, True]]):
-        before = [weight.numpy() for weight in watched]
-        list(stepper.epoch(feed.order("plain", epoch), epoch))
-        assert [bool((weight.numpy() != old).any()) for weight, old in zip(watched, before, strict=True)] == expected
+    list(stepper.epoch(np.resize(feed.order("plain", 0), (20, 1, feed.per_replica)), 0))
+    bias = stepper.state[-1].numpy()
+    assert bias[FLATTENED] < 0 < bias[LIVE] and len(model.outputs) == 1  # none is flattened; a third are live
 
 
 def test_a_mirror_swaps_the_views():

@@ -1,9 +1,13 @@
 """Random changes to one capture's `[left, right]` crops, made in place."""
 
+import cmath
+import math
+
 import cv2
 import numpy as np
 
 _LEVELS = np.arange(256)
+_ARCH = _LEVELS * (1 - _LEVELS / 255)
 
 
 def flatten(rng: np.random.Generator, views: list[np.ndarray]) -> None:
@@ -18,17 +22,21 @@ def flatten(rng: np.random.Generator, views: list[np.ndarray]) -> None:
 
 def clutter(rng: np.random.Generator, views: list[np.ndarray]) -> None:
     """Unequal tone curves, a dimmer face, and something bright or dark at the rim, nearer or further than it."""
-    size, angle = len(views[0]), rng.integers(4) * np.pi / 2 + rng.normal(0, 0.15)
-    out, along = np.array([np.cos(angle), np.sin(angle)]), np.array([-np.sin(angle), np.cos(angle)])
-    corner = size * (0.5 + rng.uniform(0.27, 0.5) * out + rng.uniform(-1, 0.2) * rng.choice([-1, 1]) * along)
-    along = along if (corner - size / 2) @ along < 0.2 * size * rng.uniform(-1, 1) else -along
-    parallax = size * rng.normal(0, [0.06, 0.02])
-    dimming, level = rng.uniform(0.4, 1), rng.choice([rng.uniform(0, 60), rng.uniform(120, 255), 255])
-    inset, inner_level = size * rng.uniform(0.03, 0.3), rng.uniform(0, 255)
-    outline = 2 * size * np.array([0 * out, out, out + along, along])
-    for view, shift in zip(views, (parallax, -parallax), strict=True):
-        tones = _LEVELS * dimming * rng.uniform(0.7, 1) * (1 + rng.uniform(-0.5, 0.5) * (1 - _LEVELS / 255))
-        cv2.LUT(view, (tones + 0.5).astype(np.uint8), view)
-        for start, value in ((corner, level), (corner + inset * (out + along), inner_level)):
-            points = (16 * (start + shift + outline)).astype(np.int32)
-            cv2.fillConvexPoly(view, points, (float(value),) * 3, cv2.LINE_AA, 4)
+    size, count = len(views[0]), len(views)
+    side, reach, slide, sign, turn, dimming, pick, dark, bright, inset, inner = rng.random(11).tolist()
+    tilt, *parallax = rng.normal(0, [0.15, 0.06, 0.02]).tolist()
+    out = cmath.exp(1j * (int(4 * side) * math.pi / 2 + tilt))  # points of the crop are complex numbers
+    slide = (1.2 * slide - 1) * math.copysign(1, sign - 0.5)
+    corner = 0.5 + 0.5j + out * (0.27 + 0.23 * reach + 1j * slide)
+    along = 1j * out * (1 if slide < 0.4 * turn - 0.2 else -1)
+    starts = np.array([corner, corner + (0.03 + 0.27 * inset) * (out + along)])
+    shapes = starts[:, None] + 2 * np.array([0, out, out + along, along])
+    shifted = shapes + np.array([1, -1])[:, None, None] * complex(*parallax)
+    outlines = (16 * size * shifted[..., None]).view(float).astype(np.int32)
+    levels = (60 * dark, 120 + 135 * bright, 255)[int(3 * pick)], 255 * inner
+    gains, bends = rng.uniform([0.7, -0.5], [1, 0.5], (count, 2)).T[..., None]
+    tones = ((0.4 + 0.6 * dimming) * gains * (_LEVELS + bends * _ARCH) + 0.5).astype(np.uint8)
+    for view, table, polygons in zip(views, tones, outlines, strict=True):
+        cv2.LUT(view, table, view)
+        for points, level in zip(polygons, levels, strict=True):
+            cv2.fillConvexPoly(view, points, (level,) * 3, cv2.LINE_AA, 4)

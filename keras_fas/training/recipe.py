@@ -33,7 +33,6 @@ class Recipe(BaseModel):
     weight_decay: float = Field(default=0.03, ge=0)
     l2: float = Field(default=0.0, ge=0)
     freeze_statistics: bool = False
-    disparity_learns: float = Field(default=1.0, ge=0, le=1)
     hard_mining: bool = True
     species_loss: float = Field(default=0.0, ge=0)
 
@@ -120,9 +119,7 @@ PAPER_RECIPES = {
 }
 PAPER_RECIPES |= dict.fromkeys(("slnet-stacked", "slnet-pixel"), PAPER_RECIPES["slnet"])
 PAPER_RECIPES["mlfa-style"] = PAPER_RECIPES["msfa"]
-RECIPES = PAPER_RECIPES | {
-    "slnet-mobile": Recipe(optimizer="muon", learning_rate=0.01, species_loss=1, disparity_learns=0.3)
-}
+RECIPES = PAPER_RECIPES | {"slnet-mobile": Recipe(optimizer="muon", learning_rate=0.01, species_loss=1)}
 FINE_TUNING = {
     "epochs": 6, "optimizer": "adam", "learning_rate": 4e-4, "freeze_statistics": True, "species_loss": 0,
     "flatten": 0.15,

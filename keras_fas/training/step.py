@@ -10,8 +10,7 @@ import numpy as np
 import tensorflow as tf
 
 from keras_fas.errors import InputError
-from keras_fas.inference.keras_file import arranged, every_layer
-from keras_fas.layers import DisparityLayer
+from keras_fas.inference.keras_file import arranged
 from keras_fas.training.muon import ConvolutionMuon
 from keras_fas.training.pipeline import LIVE, Feed
 from keras_fas.training.recipe import Recipe
@@ -52,8 +51,6 @@ class Stepper:
             )
             self.optimizer.exclude_from_weight_decay([v for v in self._weights if v.ndim < 2])
             self.optimizer.build(self._weights)
-        comparing = (layer for layer in every_layer(model) if isinstance(layer, DisparityLayer))
-        self._disparity = {id(weight) for layer in comparing for weight in layer.weights}
         training = not recipe.freeze_statistics
         self._forward = forward or (lambda crops: trained(arranged(model, crops), training=training))
         self.state = [*self.optimizer.variables, *(head.variables if head else [])]  # all that is not the model's
@@ -64,9 +61,8 @@ class Stepper:
         for variable, value in zip(self.state, self._fresh, strict=True):
             variable.assign(value)
 
-    def _on_replica(self, settled: bool, batch: Any) -> tuple[tf.Tensor, ...]:
-        crops, kinds, captures = batch
-        weights = [weight for weight in self._weights if not (settled and id(weight) in self._disparity)]
+    def _on_replica(self, crops: dict[str, tf.Tensor], kinds: tf.Tensor, captures: tf.Tensor) -> tuple[tf.Tensor, ...]:
+        weights = self._weights
         crops = {name: tf.cast(crop, tf.float32) for name, crop in crops.items()}
         with tf.GradientTape() as tape:
             score, *guesses = keras.tree.flatten(self._forward(crops))
@@ -81,10 +77,9 @@ class Stepper:
         self.optimizer.apply_gradients(zip(tape.gradient(loss, weights), weights, strict=True))
         return losses, captures
 
-    def _step(self, batch: Any, rate: tf.Tensor, settled: bool) -> tuple[tf.Tensor, ...]:
-        """Once `settled`, the disparity layers stay as they are, which nearly halves a mobile model's step."""
+    def _step(self, batch: Any, rate: tf.Tensor) -> tuple[tf.Tensor, ...]:
         self.optimizer.learning_rate.assign(rate)
-        results = self.strategy.run(partial(self._on_replica, settled), (batch,))
+        results = self.strategy.run(self._on_replica, batch)
         return tuple(self.strategy.gather(values, 0) for values in results)
 
     def epoch(self, order: np.ndarray, epoch: int) -> Iterator[float]:
@@ -92,8 +87,7 @@ class Stepper:
         batches = self.strategy.distribute_datasets_from_function(partial(self.feed.dataset, order, epoch))
         for step, batch in enumerate(batches):
             progress = (epoch % self.recipe.epochs + step / len(order)) / self.recipe.epochs
-            rate = tf.constant(learning_rate(self.recipe, progress), tf.float32)
-            results = self.step(batch, rate, progress >= self.recipe.disparity_learns)
+            results = self.step(batch, tf.constant(learning_rate(self.recipe, progress), tf.float32))
             losses, captures = (result.numpy() for result in results)
             self.feed.note_errors(captures, 1 - np.exp(-losses))
             yield float(losses.mean())
