@@ -98,6 +98,9 @@ def test_settings_layer_and_forgive_spelling():
     recipe = Recipe().changed(merge_settings(file, ["model.input_size=32", "epochs=4"], epochs=5, seed=None))
     assert (recipe.learning_rate, recipe.epochs, recipe.l2, recipe.optimizer) == (0.01, 5, 1e-4, "sgd")
     assert recipe.model == {"width": 0.5, "input_size": 32}
+    quoted = saved('epochs:\xa03\nmodel: {width: "0.5", input_size: "32", shortcut: "False"}', "s.yaml")
+    recipe = Recipe().changed(merge_settings(quoted, []))
+    assert (recipe.epochs, recipe.model) == (3, {"width": 0.5, "input_size": 32, "shortcut": False})
     with pytest.raises(InputError, match=r"s\.yaml.*epoch: unknown key"):
         merge_settings(saved("epoch: 3", "s.yaml"), [])
 

@@ -1,5 +1,7 @@
 """Training settings: an architecture's defaults, then a settings file, then flags."""
 
+import json
+import re
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, Literal
@@ -93,6 +95,8 @@ def _value(key: str, value: Any) -> Any:
     if not isinstance(value, str) or key in ("landmarks", "detector"):
         return value
     value = value.strip().lower()
+    if key == "model" and re.fullmatch(r"true|false|-?(0|[1-9][0-9]*)(\.[0-9]+)?", value):  # no schema would convert these
+        return json.loads(value)
     try:
         return float(value.replace(",", ".")) if "," in value or "e" in value else value
     except ValueError:
@@ -135,7 +139,7 @@ def _parse(text: str, origin: object) -> Any:
 
 def read_settings(path: Path) -> dict[str, Any]:
     """A YAML or JSON file of recipe keys, or a run's own `settings.json`."""
-    content = _parse(read_text(path).expandtabs(2), path) or {}
+    content = _parse(read_text(path).expandtabs(2).replace(":\xa0", ": "), path) or {}
     if not isinstance(content, dict):
         raise InputError(f"{path} must hold one `key: value` to a line.")
     content = content["recipe"] if "format_version" in content and "recipe" in content else content
