@@ -11,9 +11,9 @@ class ParityTest {
         assertEquals(emptyList<String>(), checks("$kind/assets/checks").failures(checker))
         val gaps = mutableListOf<Double>()
         val faults = mutableListOf<String>()
-        for (layout in listOf("rgba", "i420", "y8")) {
+        for (layout in listOf("rgba", "i420", "y8", "rgba-large", "i420-large")) {
             val checks = checks("$kind-$layout")
-            assertTrue(checks.cases.size >= 200)
+            assertTrue(checks.cases.size >= if (layout.endsWith("large")) 20 else 200)
             for ((number, case) in checks.cases.withIndex()) for (rotation in 0..270 step 90) {
                 val variant = (number + rotation / 90) % 2 == 0
                 val verdict = checker.check(case.capture { name, stream -> delivered(name, stream, rotation, variant) })

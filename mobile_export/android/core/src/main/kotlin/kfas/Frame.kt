@@ -1,11 +1,21 @@
 package kfas
 
+import java.nio.Buffer
 import java.nio.ByteBuffer
 import java.nio.ByteOrder
 
 /** One plane of an image, from the buffer's position. Strides are in bytes. */
 class Plane(buffer: ByteBuffer, val rowStride: Int, val pixelStride: Int) {
     internal val bytes: ByteBuffer = buffer.slice().order(ByteOrder.LITTLE_ENDIAN)
+
+    /** Copies [rows] rows of [length] bytes, the first from pixel ([x], [y]), to places [step] bytes apart in [out]. */
+    fun copyRows(x: Int, y: Int, rows: Int, length: Int, out: ByteArray, step: Int) {
+        val reader = bytes.duplicate()
+        for (row in 0 until rows) {
+            (reader as Buffer).position((y + row) * rowStride + x * pixelStride) // ByteBuffer's own needs a newer Android
+            reader.get(out, row * step, length)
+        }
+    }
 
     /** The last row needs no padding, as Android often leaves it out. */
     internal fun requireFits(width: Int, height: Int, pixelBytes: Int) {
@@ -32,10 +42,10 @@ class Plane(buffer: ByteBuffer, val rowStride: Int, val pixelStride: Int) {
  */
 class Frame private constructor(
     val format: Format,
-    private val planes: List<Plane>,
+    val planes: List<Plane>,
     private val storedWidth: Int,
     private val storedHeight: Int,
-    private val rotation: Int,
+    val rotation: Int,
     private val millimetresPerStep: Float = 1f,
 ) {
     enum class Format(internal val pixelBytes: Int) { YUV(1), RGBA(4), Y8(1), DEPTH16(2), U16(2) }
