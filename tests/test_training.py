@@ -20,9 +20,10 @@ from keras_fas.faces.framing import Framing
 from keras_fas.inference.loading import load_model
 from keras_fas.training import train
 from keras_fas.training.augment import augment, mirror
+from keras_fas.training.augment_stereo import mismatch
 from keras_fas.training.folder import RunFolder
 from keras_fas.training.muon import orthogonalised
-from keras_fas.training.pipeline import FLATTENED, LIVE, Feed
+from keras_fas.training.pipeline import LIVE, MADE, Feed
 from keras_fas.training.recipe import RECIPES, Recipe
 from keras_fas.training.step import Stepper, learning_rate
 
@@ -58,7 +59,16 @@ def test_the_species_head_learns_and_is_no_part_of_the_model(stereo_data):
     stepper = Stepper(model, feed, tf.distribute.get_strategy())
     list(stepper.epoch(np.resize(feed.order("plain", 0), (20, 1, feed.per_replica)), 0))
     bias = stepper.state[-1].numpy()
-    assert bias[FLATTENED] < 0 < bias[LIVE] and len(model.outputs) == 1  # none is flattened; a third are live
+    assert bias[MADE] < 0 < bias[LIVE] and len(model.outputs) == 1  # none is made an attack; a third are live
+
+
+def test_a_mismatch_takes_the_most_similar_other_subject_and_never_its_own():
+    faces = np.random.default_rng(0).integers(0, 250, (2, 16, 16, 3), "uint8")
+    right = np.stack([faces[0], faces[0] + 1, faces[1], faces[0] + 2])
+    batch = {"left": right.copy(), "right": right}
+    assert not len(mismatch(batch, np.array([0]), np.zeros(4))) and (batch["left"] == right).all()
+    assert mismatch(batch, np.array([0]), np.array([0, 0, 1, 2])).tolist() == [0]
+    assert (batch["left"] == right[[3, 1, 2, 3]]).all()
 
 
 def test_a_mirror_swaps_the_views():
@@ -75,7 +85,7 @@ def test_augmentation_never_drops_required_depth_or_bends_a_flat_sheet(seed):
         for name, channels in (("rgb", 3), ("depth", 1), ("ir", 1))
     }
     framing = Framing(streams=list(batch), required=["depth"], crop_size=16, margin=1, depth_kind="metric")
-    augment(np.random.default_rng(seed), batch, Recipe(), framing)
+    augment(np.random.default_rng(seed), batch, np.arange(64), Recipe(), framing)
     assert (batch["depth"] == 90).all()
     assert all(5 < (batch[name].max((1, 2, 3)) == 0).sum() < 50 for name in ("rgb", "ir"))
 

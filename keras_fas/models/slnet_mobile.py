@@ -57,5 +57,5 @@ class SLNetMobile(LivenessModel):
 
     @classmethod
     def from_config(cls, config: dict[str, Any], custom_objects: Any = None) -> Self:
-        """Files from release 0.1.0 name neither of these arguments."""
+        """A stored model that names neither of these arguments has these values."""
         return cls(**{"parallax_filters": 4, "num_blocks": 2} | config)

@@ -10,9 +10,11 @@ from keras_fas.training import augment_depth, augment_stereo
 from keras_fas.training.recipe import Recipe
 
 
-def augment(rng: np.random.Generator, batch: Crops, recipe: Recipe, framing: Framing) -> np.ndarray:
-    """Change `batch`, which holds the cache's integers, in place. Returns the rows that became flat attacks."""
-    stereo, count, flattened = "left" in batch, len(next(iter(batch.values()))), np.zeros(0, int)
+def augment(
+    rng: np.random.Generator, batch: Crops, subjects: np.ndarray, recipe: Recipe, framing: Framing
+) -> np.ndarray:
+    """Change `batch`, which holds the cache's integers, in place. Returns the rows that were made attacks."""
+    stereo, count, made = "left" in batch, len(subjects), np.zeros(0, int)
 
     def some(share: float) -> np.ndarray:
         return np.flatnonzero(rng.random(count) < share)
@@ -24,15 +26,17 @@ def augment(rng: np.random.Generator, batch: Crops, recipe: Recipe, framing: Fra
     if recipe.warp:
         _warp(rng, batch)
     if stereo and recipe.flatten:
-        for row in (flattened := some(recipe.flatten)):
+        for row in (made := some(recipe.flatten)):
             augment_stereo.flatten(rng, [batch[name][row] for name in STEREO])
+    if stereo and recipe.mismatch:
+        made = np.r_[made, augment_stereo.mismatch(batch, some(recipe.mismatch), subjects)]
     if stereo and recipe.clutter:
         for row in some(recipe.clutter):
             augment_stereo.clutter(rng, [batch[name][row] for name in STEREO])
     if recipe.recolour:
         _recolour(rng, batch)
     if recipe.flatten and framing.depth_kind == "metric":
-        for row in (flattened := some(recipe.flatten)):
+        for row in (made := some(recipe.flatten)):
             augment_depth.flatten(rng, batch["depth"][row, ..., 0])
     if recipe.remould and "depth" in batch and framing.depth_kind == "metric":
         for row in some(recipe.remould):
@@ -42,7 +46,7 @@ def augment(rng: np.random.Generator, batch: Crops, recipe: Recipe, framing: Fra
             chosen = some(recipe.swap_streams)
             batch[name][chosen] = batch[name][rng.integers(count, size=len(chosen))]
         batch[name][some(recipe.drop_streams)] = 0
-    return flattened
+    return made
 
 
 def swap_views(batch: Crops, rows: np.ndarray) -> None:

@@ -1,10 +1,12 @@
-"""Random changes to one capture's `[left, right]` crops, made in place."""
+"""Random changes to stereo crops, made in place. `views` are one capture's `[left, right]`."""
 
 import cmath
 import math
 
 import cv2
 import numpy as np
+
+from keras_fas.faces.cropping import Crops
 
 _LEVELS = np.arange(256)
 _ARCH = _LEVELS * (1 - _LEVELS / 255)
@@ -18,6 +20,18 @@ def flatten(rng: np.random.Generator, views: list[np.ndarray]) -> None:
         noise = rng.standard_normal(view.shape, np.float32) * rng.uniform(0.2, 2)
         moved = cv2.warpAffine(picture, matrix, view.shape[:2], borderMode=cv2.BORDER_REPLICATE)
         view[:] = cv2.add(moved, noise, dtype=cv2.CV_8U)
+
+
+def mismatch(batch: Crops, rows: np.ndarray, subjects: np.ndarray) -> np.ndarray:
+    """Give each row the left view of the other subject who looks most like it. Returns the rows that had one."""
+    rim = batch["right"].shape[1] // 8
+    looks = batch["right"][:, rim:-rim:3, rim:-rim:3, 1].astype(np.float32)
+    looks = np.diff(looks, axis=1).reshape(len(looks), -1)
+    likeness = np.einsum("ik,jk", looks[rows], looks) / (np.linalg.norm(looks, axis=1) + 1)
+    other = subjects[rows, None] != subjects
+    partners, possible = np.where(other, likeness, -np.inf).argmax(1), other.any(1)
+    batch["left"][rows[possible]] = batch["left"][partners[possible]]
+    return rows[possible]
 
 
 def clutter(rng: np.random.Generator, views: list[np.ndarray]) -> None:

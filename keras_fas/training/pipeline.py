@@ -12,7 +12,7 @@ from keras_fas.training.augment import augment
 from keras_fas.training.corpus import is_rehearsed
 from keras_fas.training.recipe import Recipe
 
-LIVE, FLATTENED = 0, 1  # the kinds of capture; each species of attack follows
+LIVE, MADE = 0, 1  # kinds of capture: an augmentation may make an attack; each recorded species follows
 _EASY_WEIGHT = 0.04  # how often a capture that is surely right is drawn, against one that is surely wrong
 
 
@@ -27,8 +27,9 @@ class Feed:
     def __post_init__(self) -> None:
         self.live = np.array([bool(capture.live) for capture in self.crops.captures])
         species = np.unique([capture.attack for capture in self.crops.captures], return_inverse=True)[1]
-        self.kind = np.where(self.live, LIVE, FLATTENED + 1 + species)
-        self.kinds = FLATTENED + 2 + int(species.max())
+        self.kind = np.where(self.live, LIVE, MADE + 1 + species)
+        self.kinds = MADE + 2 + int(species.max())
+        self.subject = np.unique([one.subject or one.clip for one in self.crops.captures], return_inverse=True)[1]
         self.rehearsed = np.array([is_rehearsed(capture) for capture in self.crops.captures])
         self.hardness = np.full(len(self.live), 0.5, np.float32)
         self.per_replica = max(min(self.recipe.batch_size, len(self.crops.usable)) // self.replicas, 1)
@@ -66,7 +67,7 @@ class Feed:
                 captures = order[step, replica]
                 batch = self.crops.stored(captures, rng.integers(self.crops.rows.shape[1], size=len(captures)))
                 kinds = self.kind[captures]
-                kinds[augment(rng, batch, self.recipe, framing)] = FLATTENED
+                kinds[augment(rng, batch, self.subject[captures], self.recipe, framing)] = MADE
                 yield batch, kinds, captures
 
         types = {name: tf.uint8 if CHANNELS[name] == 3 else tf.uint16 for name in framing.streams}

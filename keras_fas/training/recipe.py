@@ -46,6 +46,7 @@ class Recipe(BaseModel):
     swap_streams: float = Field(default=0.25, ge=0, le=1)
     clutter: float = Field(default=0.25, ge=0, le=1)
     remould: float = Field(default=0.6, ge=0, le=1)
+    mismatch: float = Field(default=0.0, ge=0, le=0.5)
     flatten: float = Field(default=0.0, ge=0, le=0.5)
 
     registration: Registration | None = None
@@ -95,7 +96,9 @@ def _value(key: str, value: Any) -> Any:
     if not isinstance(value, str) or key in ("landmarks", "detector"):
         return value
     value = value.strip().lower()
-    if key == "model" and re.fullmatch(r"true|false|-?(0|[1-9][0-9]*)(\.[0-9]+)?", value):  # no schema would convert these
+    if key == "model" and re.fullmatch(
+        r"true|false|-?(0|[1-9][0-9]*)(\.[0-9]+)?", value
+    ):  # no schema would convert these
         return json.loads(value)
     try:
         return float(value.replace(",", ".")) if "," in value or "e" in value else value
@@ -123,7 +126,7 @@ PAPER_RECIPES = {
 }
 PAPER_RECIPES |= dict.fromkeys(("slnet-stacked", "slnet-pixel"), PAPER_RECIPES["slnet"])
 PAPER_RECIPES["mlfa-style"] = PAPER_RECIPES["msfa"]
-RECIPES = PAPER_RECIPES | {"slnet-mobile": Recipe(optimizer="muon", learning_rate=0.01, species_loss=1)}
+RECIPES = PAPER_RECIPES | {"slnet-mobile": Recipe(optimizer="muon", learning_rate=0.01, species_loss=1, mismatch=0.06)}
 FINE_TUNING = {
     "epochs": 6, "optimizer": "adam", "learning_rate": 4e-4, "freeze_statistics": True, "species_loss": 0,
     "flatten": 0.15,

@@ -29,11 +29,11 @@ _PLANS: dict[str, tuple[dict[str, Any], dict[str, Any]]] = {
         {
             "subjects": 460,
             "held_out": (100, 50),
-            "species": PAPER_SPECIES["stereo"],
+            "species": (*PAPER_SPECIES["stereo"], "mismatch"),
             "live_clips": 4,
             "size": (192, 192),
         },
-        {"arch": "slnet-mobile", "epochs": 24, "clutter": 0},
+        {"arch": "slnet-mobile", "epochs": 22, "clutter": 0},
     ),
     "multimodal": (
         {"subjects": 330, "species": (*PAPER_SPECIES["multimodal"], "print"), "live_clips": 5, "size": (160, 160)},

@@ -17,7 +17,7 @@ PLANS: dict[str, dict[str, Any]] = {
         "dev": 800,
         "size": 192,
         "arch": "slnet-mobile",
-        "settings": {"epochs": 20, "jitter_copies": 1, "weight_decay": 0.05, "batch_size": 128},
+        "settings": {"epochs": 20, "jitter_copies": 1, "weight_decay": 0.05, "batch_size": 128, "mismatch": 0},
     },
     "multimodal": {
         "subjects": 2800,
