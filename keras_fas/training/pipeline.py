@@ -1,6 +1,5 @@
 """The order of one epoch, and its batches as a `tf.data` stream. Both follow from the seed alone."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -55,26 +54,33 @@ class Feed:
     def note_errors(self, captures: np.ndarray, errors: np.ndarray) -> None:
         self.hardness[captures] += 0.5 * (errors - self.hardness[captures])
 
+    def _batch(self, captures: np.ndarray, *place: int) -> list[np.ndarray]:
+        """Each stream's crops, then the kinds. `place` is the epoch, step and replica."""
+        rng = np.random.default_rng([self.recipe.seed, *place, 1])
+        batch = self.crops.stored(captures, rng.integers(self.crops.rows.shape[1], size=len(captures)))
+        kinds = self.kind[captures]
+        kinds[augment(rng, batch, self.subject[captures], self.recipe, self.crops.framing)] = MADE
+        return [*batch.values(), kinds]
+
     def dataset(self, order: np.ndarray, epoch: int, context: tf.distribute.InputContext) -> tf.data.Dataset:
-        """Batches of (crops, kinds, capture numbers) for the replicas of one worker."""
+        """Batches of (crops, kinds, capture numbers) for the replicas of one worker.
+
+        Not `from_generator`, which changes the whole process's allocator and logs that it has.
+        """
         local = self.replicas // context.num_input_pipelines
-        mine = range(context.input_pipeline_id * local, (context.input_pipeline_id + 1) * local)
-        framing, size = self.crops.framing, self.crops.framing.crop_size
+        steps, replicas = np.indices((len(order), local)).reshape(2, -1)
+        replicas += context.input_pipeline_id * local
+        streams, size = self.crops.framing.streams, self.crops.framing.crop_size
+        types = [tf.uint8 if CHANNELS[name] == 3 else tf.uint16 for name in streams]
 
-        def batches() -> Iterator[tuple[dict[str, np.ndarray], np.ndarray, np.ndarray]]:
-            for step, replica in ((step, replica) for step in range(len(order)) for replica in mine):
-                rng = np.random.default_rng([self.recipe.seed, epoch, step, replica, 1])
-                captures = order[step, replica]
-                batch = self.crops.stored(captures, rng.integers(self.crops.rows.shape[1], size=len(captures)))
-                kinds = self.kind[captures]
-                kinds[augment(rng, batch, self.subject[captures], self.recipe, framing)] = MADE
-                yield batch, kinds, captures
+        @tf.autograph.experimental.do_not_convert
+        def load(captures: tf.Tensor, step: tf.Tensor, replica: tf.Tensor) -> tuple[object, ...]:
+            *crops, kinds = tf.numpy_function(self._batch, [captures, epoch, step, replica], [*types, tf.int64])
+            for name, crop in zip(streams, crops, strict=True):
+                crop.set_shape((self.per_replica, size, size, CHANNELS[name]))
+            return dict(zip(streams, crops, strict=True)), tf.ensure_shape(kinds, [self.per_replica]), captures
 
-        types = {name: tf.uint8 if CHANNELS[name] == 3 else tf.uint16 for name in framing.streams}
-        shapes = {
-            name: tf.TensorSpec((self.per_replica, size, size, CHANNELS[name]), types[name]) for name in framing.streams
-        }
-        signature = (shapes, *[tf.TensorSpec([self.per_replica], tf.int64)] * 2)
         options = tf.data.Options()
         options.autotune.enabled = False  # its thread sleeps for up to a minute, and the epoch's end waits for it
-        return tf.data.Dataset.from_generator(batches, output_signature=signature).prefetch(4).with_options(options)
+        places = tf.data.Dataset.from_tensor_slices((order[steps, replicas], steps, replicas))
+        return places.map(load).prefetch(4).with_options(options)

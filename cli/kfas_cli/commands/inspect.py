@@ -37,7 +37,7 @@ def inspect(
     for name in ("split", "species", "subject"):
         if found[f"by_{name}"]:
             print_table([name.capitalize(), "Captures"], list(found[f"by_{name}"].items())[:_SHOWN])
-    print(f"{len(found['problems'])} problems", *found["problems"][:_SHOWN], sep="\n")
+    print(f"Problems: {len(found['problems'])}", *found["problems"][:_SHOWN], sep="\n")
     if max(len(found["problems"]), found["subjects"]) > _SHOWN:
         print(f"Lists stop at {_SHOWN}; --json gives them whole.")
     if found["contact_sheet"]:
