@@ -58,4 +58,4 @@ class SLNetMobile(LivenessModel):
     @classmethod
     def from_config(cls, config: dict[str, Any], custom_objects: Any = None) -> Self:
         """A stored model that names neither of these arguments has these values."""
-        return cls(**{"parallax_filters": 4, "num_blocks": 2} | config)
+        return super().from_config({"parallax_filters": 4, "num_blocks": 2} | config)
