@@ -8,6 +8,7 @@ import keras
 import numpy as np
 import pytest
 from ai_edge_litert.interpreter import Interpreter
+from ai_edge_litert.schema_py_generated import TensorType
 from helpers import rows_of
 from kfas_export import exporting, verify
 from kfas_export.convert import convert
@@ -67,8 +68,10 @@ def test_shipped_files_have_the_promised_interface(kfas, kind):
         "serving_default": {"inputs": sorted(spec["streams"]), "outputs": ["score"]}
     }
     assert {one["dtype"] for one in interpreter.get_input_details() + interpreter.get_output_details()} == {np.float32}
-    assert sum(one["dtype"] == np.int8 for one in interpreter.get_tensor_details()) > 50
-    subgraph = parse(read_model_file(Path("copy.tflite"))[0]).subgraphs[0]
+    model = parse(read_model_file(Path("copy.tflite"))[0])
+    subgraph = model.subgraphs[0]
+    constants = [tensor for tensor in subgraph.tensors if model.buffers[tensor.buffer].data is not None]
+    assert sum(np.prod(one.shape) for one in constants if one.type == TensorType.INT8) > 0.85 * spec["parameters"]
     assert subgraph.tensors[subgraph.operators[-1].inputs[1]].quantization is None  # the last layer is float
     assert kfas("benchmark", kind, "--rounds", 5, "--json").json[0]["fully_delegated"]
 

@@ -16,12 +16,14 @@ from own_models import tiny
 from keras_fas import InputError
 from keras_fas.datasets.crops import prepare
 from keras_fas.datasets.readers import open_dataset
+from keras_fas.faces.cropping import Cropper
 from keras_fas.faces.framing import Framing
-from keras_fas.inference.loading import load_model
+from keras_fas.inference.keras_file import describe
 from keras_fas.training import train
 from keras_fas.training.augment import augment, mirror
 from keras_fas.training.augment_stereo import mismatch
 from keras_fas.training.folder import RunFolder
+from keras_fas.training.loop import _best
 from keras_fas.training.muon import orthogonalised
 from keras_fas.training.pipeline import LIVE, MADE, Feed
 from keras_fas.training.recipe import RECIPES, Recipe
@@ -53,8 +55,9 @@ def test_muon_keeps_a_gradients_directions_and_evens_out_their_sizes(seed, shape
 def test_the_species_head_learns_and_is_no_part_of_the_model(stereo_data):
     import tensorflow as tf
 
-    crops = prepare(open_dataset(stereo_data).captures[:24], load_model("stereo").cropper())
-    model, feed = tiny(), Feed(crops, Recipe(species_loss=1, learning_rate=0.05, epochs=1))
+    model = tiny()
+    crops = prepare(open_dataset(stereo_data).captures[:24], Cropper(describe(model, "tiny").framing))
+    feed = Feed(crops, Recipe(species_loss=1, learning_rate=0.05, epochs=1))
     assert len({(capture.attack, kind) for capture, kind in zip(crops.captures, feed.kind, strict=True)}) == 5
     stepper = Stepper(model, feed, tf.distribute.get_strategy())
     list(stepper.epoch(np.resize(feed.order("plain", 0), (20, 1, feed.per_replica)), 0))
@@ -69,6 +72,12 @@ def test_a_mismatch_takes_the_most_similar_other_subject_and_never_its_own():
     assert not len(mismatch(batch, np.array([0]), np.zeros(4))) and (batch["left"] == right).all()
     assert mismatch(batch, np.array([0]), np.array([0, 0, 1, 2])).tolist() == [0]
     assert (batch["left"] == right[[3, 1, 2, 3]]).all()
+
+
+def test_a_lucky_first_epoch_is_not_the_best_after_a_warm_up():
+    history = [{"stage": 1, "dev_auc": auc, "dev_loss": loss} for auc, loss in ((0.98, 0.7), (0.97, 0.3), (0.97, 0.4))]
+    assert _best(history, Recipe()) is history[1]
+    assert _best(history[:1], Recipe()) is _best(history, RECIPES["slnet"]) is history[0]
 
 
 def test_a_mirror_swaps_the_views():

@@ -43,7 +43,7 @@ class _Sighting:
             return True
         scene = self._thumbnail(image)
         changed = ((scene < self.darkest) | (scene > self.brightest)).astype(np.float32)
-        own = face.grown(1.3).scaled(_CELLS / self.box.side, _CELLS / self.box.side).rounded()
+        own = face.grown(1.6).scaled(_CELLS / self.box.side, _CELLS / self.box.side).rounded()
         cv2.rectangle(changed, tuple(map(int, own)), 0, cv2.FILLED)
         return cv2.blur(changed, (round(_CELLS * SIMILAR_SIZE),) * 2).max() > _NEWCOMER
 

@@ -19,13 +19,18 @@ from keras_fas.progress import say, track
 from keras_fas.tables import write_table
 from keras_fas.training.devices import Devices
 from keras_fas.training.folder import HISTORY, Checkpoint, RunFolder
+from keras_fas.training.recipe import Recipe
 from keras_fas.training.step import Stepper, learning_rate
 
 
-def _best(history: list[dict[str, Any]]) -> dict[str, Any]:
-    """The last stage's epoch that ranks the dev data best; among equals, the one with the least dev loss."""
+def _best(history: list[dict[str, Any]], recipe: Recipe) -> dict[str, Any]:
+    """The last stage's epoch that ranks the dev data best; among equals, the one with the least dev loss.
+
+    After a warm-up the first epoch gives way to any other: barely trained, it can win a small dev set by luck.
+    """
     rows = [row for row in history if row["stage"] == history[-1]["stage"]]
-    return max(rows, key=lambda row: (row["dev_auc"], -row["dev_loss"]))
+    warm = (rows[1:] if recipe.warmup else rows) or rows
+    return max(warm, key=lambda row: (row["dev_auc"], -row["dev_loss"]))
 
 
 def _assign(variables: list[keras.Variable], values: list[np.ndarray]) -> None:
@@ -68,7 +73,7 @@ class Loop:
                 raise _diverged(epoch)
             _assign(self.judge.variables, weights)
             history.append(row | self._measure(network))
-            best = weights if _best(history) is history[-1] else best
+            best = weights if _best(history, recipe) is history[-1] else best
             if self.devices.is_chief:
                 optimizer = [variable.numpy() for variable in self.stepper.state]
                 self.folder.save_checkpoint(Checkpoint(history, weights, optimizer, best, self.stepper.feed.hardness))
@@ -114,7 +119,7 @@ class Loop:
         if best:
             current = [variable.numpy() for variable in self.judge.variables]
             _assign(self.judge.variables, best)
-            spec = self.spec.replace(threshold=_best(history)["threshold"])
+            spec = self.spec.replace(threshold=_best(history, self.stepper.recipe)["threshold"])
             keras_file.save(self.judge, spec, self.folder.path / RUN_MODEL)
             _assign(self.judge.variables, current)
 
