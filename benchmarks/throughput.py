@@ -49,7 +49,7 @@ for arch, data, steps in (("slnet-mobile", 1, 50), ("msfa-mobile", 2, 50), ("sln
     batch, rate = next(iter(feed.dataset(order, 0, tf.distribute.InputContext()))), tf.constant(1e-4)
     stepper.step(batch, rate)
     fed, held = [], []
-    for _ in range(3):
+    for _ in range(10 if steps > 3 else 3):  # in turn, as the load on a shared machine drifts
         start = time.perf_counter()
         list(stepper.epoch(order, 0))
         fed.append(order.size / (time.perf_counter() - start))

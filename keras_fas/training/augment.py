@@ -87,5 +87,6 @@ def _recolour(rng: np.random.Generator, batch: Crops) -> None:
             matrices = np.empty((count, 3, 4))
             matrices[..., :3] = np.exp(shared + rng.normal(0, 0.03, (count, 3)))[..., None] * np.eye(3)
             matrices[..., 3] = haze
-            for row in np.flatnonzero(crops[:, ::4, ::4].any((1, 2, 3))):  # an absent stream stays absent
-                crops[row] = cv2.transform(crops[row], matrices[row])
+            for crop, matrix in zip(crops, matrices, strict=True):
+                if name != "rgb" or crop[::4, ::4].any():  # an absent stream stays absent
+                    cv2.transform(crop, matrix, crop)

@@ -8,7 +8,7 @@ import numpy as np
 
 from keras_fas.faces.cropping import Crops
 
-_LEVELS = np.arange(256)
+_LEVELS = np.arange(256.0)
 _ARCH = _LEVELS * (1 - _LEVELS / 255)
 
 
@@ -36,21 +36,18 @@ def mismatch(batch: Crops, rows: np.ndarray, subjects: np.ndarray) -> np.ndarray
 
 def clutter(rng: np.random.Generator, views: list[np.ndarray]) -> None:
     """Unequal tone curves, a dimmer face, and something bright or dark at the rim, nearer or further than it."""
-    size, count = len(views[0]), len(views)
     side, reach, slide, sign, turn, dimming, pick, dark, bright, inset, inner = rng.random(11).tolist()
-    tilt, *parallax = rng.normal(0, [0.15, 0.06, 0.02]).tolist()
-    out = cmath.exp(1j * (int(4 * side) * math.pi / 2 + tilt))  # points of the crop are complex numbers
+    tilt, across, down = rng.standard_normal(3).tolist()
+    out = cmath.exp(1j * (int(4 * side) * math.pi / 2 + 0.15 * tilt))  # points of the crop are complex numbers
     slide = (1.2 * slide - 1) * math.copysign(1, sign - 0.5)
-    corner = 0.5 + 0.5j + out * (0.27 + 0.23 * reach + 1j * slide)
+    corner, parallax = 0.5 + 0.5j + out * (0.27 + 0.23 * reach + 1j * slide), 0.06 * across + 0.02j * down
     along = 1j * out * (1 if slide < 0.4 * turn - 0.2 else -1)
-    starts = np.array([corner, corner + (0.03 + 0.27 * inset) * (out + along)])
-    shapes = starts[:, None] + 2 * np.array([0, out, out + along, along])
-    shifted = shapes + np.array([1, -1])[:, None, None] * complex(*parallax)
-    outlines = (16 * size * shifted[..., None]).view(float).astype(np.int32)
+    starts = corner, corner + (0.03 + 0.27 * inset) * (out + along)
     levels = (60 * dark, 120 + 135 * bright, 255)[int(3 * pick)], 255 * inner
-    gains, bends = rng.uniform([0.7, -0.5], [1, 0.5], (count, 2)).T[..., None]
-    tones = ((0.4 + 0.6 * dimming) * gains * (_LEVELS + bends * _ARCH) + 0.5).astype(np.uint8)
-    for view, table, polygons in zip(views, tones, outlines, strict=True):
-        cv2.LUT(view, table, view)
-        for points, level in zip(polygons, levels, strict=True):
-            cv2.fillConvexPoly(view, points, (level,) * 3, cv2.LINE_AA, 4)
+    for view, shift, (gain, bend) in zip(views, (parallax, -parallax), rng.random((2, 2)).tolist(), strict=True):
+        tones = (0.4 + 0.6 * dimming) * (0.7 + 0.3 * gain) * (_LEVELS + (bend - 0.5) * _ARCH) + 0.5
+        cv2.LUT(view, tones.astype(np.uint8), view)
+        for start, level in zip(starts, levels, strict=True):
+            points = [16 * len(view) * (start + 2 * edge + shift) for edge in (0, out, out + along, along)]
+            outline = np.array([(int(point.real), int(point.imag)) for point in points], np.int32)
+            cv2.fillConvexPoly(view, outline, (level,) * 3, cv2.LINE_AA, 4)

@@ -82,5 +82,6 @@ class Feed:
 
         options = tf.data.Options()
         options.autotune.enabled = False  # its thread sleeps for up to a minute, and the epoch's end waits for it
+        options.experimental_optimization.apply_default_optimizations = False  # they only delay each epoch's start
         places = tf.data.Dataset.from_tensor_slices((order[steps, replicas], steps, replicas))
         return places.map(load).prefetch(4).with_options(options)
