@@ -29,8 +29,8 @@ def arranged(model: keras.Model, crops: Mapping[str, Any]) -> Any:
     return keras.tree.map_structure(lambda tensor: crops[tensor.name], model.input)
 
 
-def call_by_name(model: keras.Model, crops: Mapping[str, Any], training: bool = False) -> Any:
-    return keras.tree.flatten(model(arranged(model, crops), training=training))[0]
+def call_by_name(model: keras.Model, crops: Mapping[str, Any]) -> Any:
+    return keras.tree.flatten(model(arranged(model, crops), training=False))[0]
 
 
 class KerasNetwork:

@@ -46,8 +46,9 @@ class Checkpoint:
     best_weights: list[np.ndarray]
     hardness: np.ndarray
 
-    def fits(self, variables: list[Any]) -> bool:
-        return [tuple(variable.shape) for variable in variables] == [weight.shape for weight in self.weights]
+
+def fits(variables: list[Any], values: list[np.ndarray]) -> bool:
+    return [tuple(variable.shape) for variable in variables] == [value.shape for value in values]
 
 
 _LISTS = ("weights", "optimizer", "best_weights")

@@ -18,7 +18,7 @@ from keras_fas.inference.spec import ModelSpec
 from keras_fas.progress import say, track
 from keras_fas.tables import write_table
 from keras_fas.training.devices import Devices
-from keras_fas.training.folder import HISTORY, Checkpoint, RunFolder
+from keras_fas.training.folder import HISTORY, Checkpoint, RunFolder, fits
 from keras_fas.training.recipe import Recipe
 from keras_fas.training.step import Stepper, learning_rate
 
@@ -34,7 +34,7 @@ def _best(history: list[dict[str, Any]], recipe: Recipe) -> dict[str, Any]:
 
 
 def _assign(variables: list[keras.Variable], values: list[np.ndarray]) -> None:
-    if [tuple(variable.shape) for variable in variables] != [value.shape for value in values]:
+    if not fits(variables, values):
         raise InputError("The checkpoint belongs to another model. Resume with the same code, or start a new run.")
     for variable, value in zip(variables, values, strict=True):
         variable.assign(value)

@@ -14,6 +14,8 @@ from keras_fas.errors import InputError, explain
 from keras_fas.faces.framing import Registration
 from keras_fas.tables import read_text
 
+_SCALAR = re.compile(r"true|false|-?(0|[1-9][0-9]*)(\.[0-9]+)?")
+
 
 class Recipe(BaseModel):
     """The defaults here are those of `msfa-mobile` and of users' models. docs/training.md explains each."""
@@ -96,9 +98,7 @@ def _value(key: str, value: Any) -> Any:
     if not isinstance(value, str) or key in ("landmarks", "detector"):
         return value
     value = value.strip().lower()
-    if key == "model" and re.fullmatch(
-        r"true|false|-?(0|[1-9][0-9]*)(\.[0-9]+)?", value
-    ):  # no schema would convert these
+    if key == "model" and _SCALAR.fullmatch(value):  # no schema would convert these
         return json.loads(value)
     try:
         return float(value.replace(",", ".")) if "," in value or "e" in value else value

@@ -21,7 +21,7 @@ from keras_fas.inference.spec import ModelSpec
 from keras_fas.progress import say
 from keras_fas.quiet import quiet
 from keras_fas.training.corpus import Corpus
-from keras_fas.training.folder import SETTINGS, RunFolder, RunSettings
+from keras_fas.training.folder import SETTINGS, RunFolder, RunSettings, fits
 from keras_fas.training.recipe import FINE_TUNING, PAPER_RECIPES, RECIPES, Recipe
 
 
@@ -85,7 +85,7 @@ def train(
         builder = None if init else find_builder(arch or name)
         model = build(builder, recipe.model, dataset) if builder else load_model(str(init), imports, True).keras_model
         saved = folder.load_checkpoint() if stored and (folder.path / RUN_MODEL).exists() else None
-        if saved and not saved.fits(model.variables):
+        if saved and not fits(model.variables, saved.weights):
             return load_model(folder.path, [*imports, *([builder.__module__] if builder else [])]).keras_model
         return model
 
