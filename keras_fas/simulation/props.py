@@ -1,11 +1,11 @@
-"""Simple solids round a face: shoulders, long hair, glasses, hands and the room."""
+"""Simple solids round a face: shoulders, long hair, glasses, hands, boards and the room."""
 
 from dataclasses import replace
 
 import cv2
 import numpy as np
 
-from keras_fas.simulation.geometry import Mesh
+from keras_fas.simulation.geometry import Mesh, rotation
 from keras_fas.simulation.patterns import clutter, log_uniform, plain
 
 
@@ -48,6 +48,20 @@ def partial_cover(rng: np.random.Generator, skin: np.ndarray) -> Mesh:
     texture = plain(skin * rng.uniform(0.8, 1)) if rng.random() < 0.5 else clutter(rng, 96)
     centre = [reach * np.cos(angle), reach * np.sin(angle), rng.uniform(-60, 10)]
     return ellipsoid(centre, [rng.uniform(25, 50), rng.uniform(25, 50), 18], texture)
+
+
+def board(rng: np.random.Generator, centre: np.ndarray, side: float, eye: np.ndarray) -> Mesh:
+    """A card, a lit screen or a door's edge, which from `eye` reaches the rim of a face `side` wide at `centre`."""
+    texture, rim = clutter(rng, 96), int(rng.integers(2, 20))
+    if rng.random() < 0.6:
+        cv2.rectangle(texture, (0, 0), (95, 95), [rng.choice([rng.uniform(5, 50), rng.uniform(190, 255)])] * 4, rim)
+    u, v = np.meshgrid(*[np.linspace(0, 1, 3)] * 2)
+    flat = np.stack([u * rng.uniform(0.5, 1.8), (v - rng.random()) * rng.uniform(0.7, 2.2), 0 * u], -1)
+    points = flat @ rotation(*rng.normal(0, 12, 2)).T + [rng.uniform(0.3, 0.54), 0, 0]
+    points = side * points @ rotation(roll=90 * rng.integers(4) + rng.normal(0, 12)).T + centre
+    nearer = np.clip(side * rng.uniform(-0.2, 0.8) / np.linalg.norm(centre - eye), -1, 0.3)
+    mesh = Mesh.from_grid(points + nearer * (eye - points), np.stack([u, v], -1) * len(texture), texture)
+    return replace(mesh, glow=log_uniform(rng, 0.7, 2.5) * (rng.random() < 0.4))
 
 
 def wall(rng: np.random.Generator, texture: np.ndarray, behind: float, distance: float) -> Mesh:

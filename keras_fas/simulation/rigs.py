@@ -79,14 +79,16 @@ def film_stereo(
     )  # fmt: skip
     centre = figure.keypoints[:4].mean(0)
     left = left.framing(centre, right.project(centre[None])[0, :2] + min(size) * rng.uniform(-0.08, 0.08, 2))
-    wall, lighting = props.wall(rng, room, log_uniform(rng, 350, 2500), distance), Lighting.random(rng)
+    scenery = [props.board(rng, *_face_square(figure.keypoints), middle)] if rng.random() < 0.2 else []
+    scenery.append(props.wall(rng, room, log_uniform(rng, 350, 2500), distance))
+    lighting = Lighting.random(rng)
     right_sensor = ColourSensor.random(rng)
     left_sensor = right_sensor.sibling(rng)
     for now in _swaying(rng, figure, frames):
         later = now.moved(rotation(*rng.normal(0, 0.15, 3))) if rng.random() < 0.3 else now
         images = {
-            "left": left_sensor.read(rng, render([*(later.for_left or later.meshes), wall], left, lighting)),
-            "right": right_sensor.read(rng, render([*now.meshes, wall], right, lighting)),
+            "left": left_sensor.read(rng, render([*(later.for_left or later.meshes), *scenery], left, lighting)),
+            "right": right_sensor.read(rng, render([*now.meshes, *scenery], right, lighting)),
         }
         yield Shot(images, _detector_box(rng, now, right), right_sensor.quality)
 
