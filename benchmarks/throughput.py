@@ -23,7 +23,7 @@ from keras_fas.inference.keras_file import describe
 from keras_fas.training.architectures import ARCHITECTURES
 from keras_fas.training.pipeline import Feed
 from keras_fas.training.recipe import RECIPES, Recipe
-from keras_fas.training.step import Stepper
+from keras_fas.training.step_tensorflow import TensorFlowStepper
 
 ONE_STEP = """
 import os
@@ -38,15 +38,14 @@ for arch, data in (("slnet-mobile", 1), ("msfa-mobile", 2)):
         command = ["train", sys.argv[data], "--arch", arch, "--out", run, "--force"]
         seconds = [measured(*command, program=[sys.executable, "-c", ONE_STEP])[0] for _ in range(2)]
     print(f"{arch}: the first step ends after {seconds[1]:.1f} s")
-tf.config.experimental.enable_op_determinism()
 for arch, data, steps in (("slnet-mobile", 1, 50), ("msfa-mobile", 2, 50), ("slnet", 1, 3)):
     model, recipe = ARCHITECTURES[arch](), RECIPES.get(arch, Recipe())
     spec = describe(model, arch)
     framing = (spec.replace(required=["depth"]) if spec.kind == "multimodal" else spec).framing
     feed = Feed(prepare(open_dataset(sys.argv[data]).captures[:1000], Cropper(framing)), recipe)
-    stepper = Stepper(model, feed, tf.distribute.get_strategy())
+    stepper = TensorFlowStepper(model, feed, tf.distribute.get_strategy())
     order = np.resize(feed.order("plain", 0), (steps, 1, feed.per_replica))
-    batch, rate = next(iter(feed.dataset(order, 0, tf.distribute.InputContext()))), tf.constant(1e-4)
+    batch, rate = next(iter(stepper.dataset(order, 0, tf.distribute.InputContext()))), tf.constant(1e-4)
     stepper.step(batch, rate)
     fed, held = [], []
     for _ in range(10 if steps > 3 else 3):  # in turn, as the load on a shared machine drifts
@@ -55,6 +54,6 @@ for arch, data, steps in (("slnet-mobile", 1, 50), ("msfa-mobile", 2, 50), ("sln
         fed.append(order.size / (time.perf_counter() - start))
         start = time.perf_counter()
         for _ in range(steps):
-            stepper.step(batch, rate)[0].numpy()
+            stepper.step(batch, rate).numpy()
         held.append(order.size / (time.perf_counter() - start))
     print(f"{arch}: {np.median(fed):.0f} captures/s, {np.median(fed) / np.median(held):.0%} of the rate in memory")

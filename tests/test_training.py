@@ -28,6 +28,7 @@ from keras_fas.training.muon import orthogonalised
 from keras_fas.training.pipeline import LIVE, MADE, Feed
 from keras_fas.training.recipe import RECIPES, Recipe
 from keras_fas.training.step import Stepper, learning_rate
+from keras_fas.training.step_tensorflow import TensorFlowStepper
 
 TINY = ["--arch", "own_models:tiny", "--epochs", 12, "--batch-size", 8, "--learning-rate", 0.03]
 
@@ -59,7 +60,7 @@ def test_the_species_head_learns_and_is_no_part_of_the_model(stereo_data):
     crops = prepare(open_dataset(stereo_data).captures[:24], Cropper(describe(model, "tiny").framing))
     feed = Feed(crops, Recipe(species_loss=1, learning_rate=0.05, epochs=1))
     assert len({(capture.attack, kind) for capture, kind in zip(crops.captures, feed.kind, strict=True)}) == 5
-    stepper = Stepper(model, feed, tf.distribute.get_strategy())
+    stepper = TensorFlowStepper(model, feed, tf.distribute.get_strategy())
     list(stepper.epoch(np.resize(feed.order("plain", 0), (20, 1, feed.per_replica)), 0))
     bias = stepper.state[-1].numpy()
     assert bias[MADE] < 0 < bias[LIVE] and len(model.outputs) == 1  # none is made an attack; a third are live

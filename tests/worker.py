@@ -12,15 +12,14 @@ if __name__ == "__main__":
     import numpy as np
     import tensorflow as tf
 
-    from keras_fas.datasets.crops import CropSet
-    from keras_fas.training import devices, loop, train
+    from keras_fas.training import devices, loop, pipeline, train
 
     if not sys.argv[2]:
         cpu = tf.config.list_physical_devices("CPU")[0]
         tf.config.set_logical_device_configuration(cpu, [tf.config.LogicalDeviceConfiguration()] * 2)
         devices.find_devices = lambda: devices.Devices(tf.distribute.MirroredStrategy(["CPU:0", "CPU:1"]))
-    seen, run, read = [], loop.Loop.run, CropSet.stored
-    CropSet.stored = lambda self, indices, *copies: seen.extend(indices) or read(self, indices, *copies)
+    seen, run, batch = [], loop.Loop.run, pipeline.Feed.batch
+    pipeline.Feed.batch = lambda self, captures, *place: seen.extend(captures) or batch(self, captures, *place)
 
     def noting(self, checkpoint):
         history = run(self, checkpoint)

@@ -32,7 +32,8 @@ def cache_folder() -> Path:
     return folder
 
 
-def _record_type(framing: Framing) -> np.dtype:
+def record_type(framing: Framing) -> np.dtype:
+    """How the crops of one capture are held."""
     size = framing.crop_size
     return np.dtype(
         [(name, "u1" if CHANNELS[name] == 3 else "<u2", (size, size, CHANNELS[name])) for name in framing.streams]
@@ -47,6 +48,12 @@ def _stamp(path: str | Path | None) -> object:
     return str(path), status.st_size, status.st_mtime_ns
 
 
+class _PerThread(threading.local):
+    def __reduce__(self) -> tuple[type, tuple[()]]:
+        """Another process starts with nothing in it."""
+        return type(self), ()
+
+
 class _Store:
     """One SQLite file for each way of cropping. A row holds a crop, or the reason why there is none."""
 
@@ -56,7 +63,7 @@ class _Store:
         )
         setting = repr((_VERSION, cropper.framing.model_dump_json(), detector, _stamp(cropper.landmarks)))
         self.path = cache_folder() / f"crops-{hashlib.sha256(setting.encode()).hexdigest()[:16]}.sqlite"
-        self.local = threading.local()
+        self.local = _PerThread()
         self.path.touch(mode=0o600)
         self.db.execute("PRAGMA page_size = 32768")
         self.db.execute("CREATE TABLE IF NOT EXISTS crops (key BLOB UNIQUE, reason TEXT, pixels BLOB)")
@@ -96,7 +103,7 @@ class CropSet:
         """A batch of usable captures, as integers. A copy that could not be made gives way to the first."""
         rows = self.rows[indices, copies]
         rows = np.where(rows > 0, rows, self.rows[indices, 0])
-        records = np.frombuffer(bytearray().join(map(self.store.pixels, rows.tolist())), _record_type(self.framing))
+        records = np.frombuffer(bytearray().join(map(self.store.pixels, rows.tolist())), record_type(self.framing))
         return {name: records[name] for name in self.framing.streams}
 
     def read(self, indices: Sequence[int] | np.ndarray) -> Crops:
@@ -107,6 +114,10 @@ class CropSet:
         usable = self.usable
         for start in range(0, len(usable), size):
             yield usable[start : start + size], self.read(usable[start : start + size])
+
+    def pixels_of(self, indices: np.ndarray) -> "CropSet":
+        """A subset that knows only where its crops are, and so is quick to send to another process."""
+        return replace(self, captures=[], rows=self.rows[indices], reasons=[])
 
     def subset(self, indices: Sequence[int] | np.ndarray) -> "CropSet":
         captures, reasons = [self.captures[i] for i in indices], [self.reasons[i] for i in indices]
@@ -137,7 +148,7 @@ def _crop(cropper: Cropper, copies: int, capture: Capture) -> list[tuple[str, by
             made.append(cropper.crop(frames, jitter(box, seed * 256 + copy), boxes) if box else {})
         except Unusable:
             made.append({})
-    record = _record_type(cropper.framing)
+    record = record_type(cropper.framing)
     return [
         ("", np.array(tuple(crops[name] for name in cropper.framing.streams), record).tobytes())
         if crops

@@ -36,7 +36,7 @@ def call_by_name(model: keras.Model, crops: Mapping[str, Any]) -> Any:
 class KerasNetwork:
     def __init__(self, model: keras.Model) -> None:
         self.model = model
-        model.jit_compile = False
+        model.jit_compile = keras.backend.backend() == "jax"  # on a CPU, XLA makes TensorFlow slower
 
     def __call__(self, batch: Crops) -> np.ndarray:
         inputs = arranged(self.model, {name: np.asarray(crops, np.float32) for name, crops in batch.items()})

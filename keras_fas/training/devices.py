@@ -1,22 +1,27 @@
 """Where training runs: one device, all of this machine's GPUs, or the workers in `TF_CONFIG`."""
 
 import os
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from functools import cache
+from typing import Any
 
+import keras
 import numpy as np
-import tensorflow as tf
+from keras import ops
 
 from keras_fas.errors import InputError
+from keras_fas.training.pipeline import Feed
+from keras_fas.training.step import Stepper
 
 
 @dataclass(frozen=True)
 class Devices:
-    strategy: tf.distribute.Strategy
+    strategy: Any = None  # TensorFlow's. JAX has none, and trains on its first device
 
     @property
     def replicas(self) -> int:
-        return self.strategy.num_replicas_in_sync
+        return self.strategy.num_replicas_in_sync if self.strategy else 1
 
     @property
     def is_chief(self) -> bool:
@@ -26,13 +31,33 @@ class Devices:
         """The first replica's values, so that all workers take the same decision."""
         if self.replicas == 1:
             return values
-        spread = self.strategy.experimental_distribute_values_from_function(lambda _: tf.constant([values], tf.float64))
+        own = ops.convert_to_tensor([values], "float64")
+        spread = self.strategy.experimental_distribute_values_from_function(lambda _: own)
         return np.asarray(self.strategy.gather(spread, 0))[0].tolist()
+
+    def scope(self) -> AbstractContextManager[Any]:
+        """Build the model to be trained inside this."""
+        return self.strategy.scope() if self.strategy else nullcontext()
+
+    def stepper(self, model: keras.Model, feed: Feed) -> Stepper:
+        if self.strategy:
+            from keras_fas.training.step_tensorflow import TensorFlowStepper
+
+            return TensorFlowStepper(model, feed, self.strategy)
+        from keras_fas.training.step_jax import JaxStepper
+
+        return JaxStepper(model, feed)
 
 
 @cache
 def find_devices() -> Devices:
     """Call this before any other TensorFlow operation: workers can only be joined at start-up."""
+    if keras.backend.backend() == "jax":
+        if os.environ.get("TF_CONFIG"):
+            raise InputError("TF_CONFIG is set, but JAX trains on one device. Set KERAS_BACKEND=tensorflow.")
+        return Devices()
+    import tensorflow as tf
+
     if os.environ.get("TF_CONFIG"):
         try:
             return Devices(tf.distribute.MultiWorkerMirroredStrategy())

@@ -1,18 +1,35 @@
-"""The order of one epoch, and its batches as a `tf.data` stream. Both follow from the seed alone."""
+"""The order of one epoch, and its batches. Both follow from the seed alone."""
 
 from dataclasses import dataclass
 
 import numpy as np
-import tensorflow as tf
 
 from keras_fas.datasets.crops import CropSet
-from keras_fas.streams import CHANNELS
+from keras_fas.faces.cropping import Crops
 from keras_fas.training.augment import augment
 from keras_fas.training.corpus import is_rehearsed
 from keras_fas.training.recipe import Recipe
 
 LIVE, MADE = 0, 1  # kinds of capture: an augmentation may make an attack; each recorded species follows
 _EASY_WEIGHT = 0.04  # how often a capture that is surely right is drawn, against one that is surely wrong
+
+
+@dataclass(frozen=True)
+class Batch:
+    """All that it takes to make one batch, in any process. `place` is the epoch, step and replica."""
+
+    crops: CropSet
+    kinds: np.ndarray
+    subjects: np.ndarray
+    recipe: Recipe
+    place: tuple[int, ...]
+
+    def make(self) -> tuple[Crops, np.ndarray]:
+        """The augmented crops, as integers, and their kinds."""
+        rng, (count, copies) = np.random.default_rng([self.recipe.seed, *self.place, 1]), self.crops.rows.shape
+        crops, kinds = self.crops.stored(np.arange(count), rng.integers(copies, size=count)), self.kinds.copy()
+        kinds[augment(rng, crops, self.subjects, self.recipe, self.crops.framing)] = MADE
+        return crops, kinds
 
 
 @dataclass
@@ -54,34 +71,5 @@ class Feed:
     def note_errors(self, captures: np.ndarray, errors: np.ndarray) -> None:
         self.hardness[captures] += 0.5 * (errors - self.hardness[captures])
 
-    def _batch(self, captures: np.ndarray, *place: int) -> list[np.ndarray]:
-        """Each stream's crops, then the kinds. `place` is the epoch, step and replica."""
-        rng = np.random.default_rng([self.recipe.seed, *place, 1])
-        batch = self.crops.stored(captures, rng.integers(self.crops.rows.shape[1], size=len(captures)))
-        kinds = self.kind[captures]
-        kinds[augment(rng, batch, self.subject[captures], self.recipe, self.crops.framing)] = MADE
-        return [*batch.values(), kinds]
-
-    def dataset(self, order: np.ndarray, epoch: int, context: tf.distribute.InputContext) -> tf.data.Dataset:
-        """Batches of (crops, kinds, capture numbers) for the replicas of one worker.
-
-        Not `from_generator`, which changes the whole process's allocator and logs that it has.
-        """
-        local = self.replicas // context.num_input_pipelines
-        steps, replicas = np.indices((len(order), local)).reshape(2, -1)
-        replicas += context.input_pipeline_id * local
-        streams, size = self.crops.framing.streams, self.crops.framing.crop_size
-        types = [tf.uint8 if CHANNELS[name] == 3 else tf.uint16 for name in streams]
-
-        @tf.autograph.experimental.do_not_convert
-        def load(captures: tf.Tensor, step: tf.Tensor, replica: tf.Tensor) -> tuple[object, ...]:
-            *crops, kinds = tf.numpy_function(self._batch, [captures, epoch, step, replica], [*types, tf.int64])
-            for name, crop in zip(streams, crops, strict=True):
-                crop.set_shape((self.per_replica, size, size, CHANNELS[name]))
-            return dict(zip(streams, crops, strict=True)), tf.ensure_shape(kinds, [self.per_replica]), captures
-
-        options = tf.data.Options()
-        options.autotune.enabled = False  # its thread sleeps for up to a minute, and the epoch's end waits for it
-        options.experimental_optimization.apply_default_optimizations = False  # they only delay each epoch's start
-        places = tf.data.Dataset.from_tensor_slices((order[steps, replicas], steps, replicas))
-        return places.map(load).prefetch(4).with_options(options)
+    def batch(self, captures: np.ndarray, *place: int) -> Batch:
+        return Batch(self.crops.pixels_of(captures), self.kind[captures], self.subject[captures], self.recipe, place)

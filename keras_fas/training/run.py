@@ -52,10 +52,9 @@ def train(
         raise InputError("Say what to train: --arch slnet, msfa, slnet-mobile or msfa-mobile, or --init MODEL.")
     if init and Path(init).resolve() in (folder.path.resolve(), (folder.path / RUN_MODEL).resolve()):
         raise InputError(f"{out} holds the model to start from. Choose another folder for the new run.")
-    start_keras(needs_tensorflow=True)
+    start_keras("tensorflow", "jax")
     with quiet():
         import keras
-        import tensorflow as tf
 
         from keras_fas.inference.keras_file import describe
         from keras_fas.training.architectures import ARCHITECTURES, build, find_builder
@@ -63,7 +62,6 @@ def train(
         from keras_fas.training.loop import Loop
         from keras_fas.training.pipeline import Feed
         from keras_fas.training.results import finish
-        from keras_fas.training.step import Stepper
 
         devices = find_devices()
     start = load_model(init, imports, trainable=True) if init else None
@@ -89,7 +87,6 @@ def train(
             return load_model(folder.path, [*imports, *([builder.__module__] if builder else [])]).keras_model
         return model
 
-    tf.config.experimental.enable_op_determinism()
     judge = make_model()
     spec = _tuning_spec(start.spec, dataset) if start else _fresh_spec(describe(judge, name), recipe)
     spec = spec.replace(
@@ -106,9 +103,9 @@ def train(
             folder.clear()
         if devices.is_chief:
             write_json(folder.path / SETTINGS, run.model_dump(mode="json"))
-        with devices.strategy.scope():
+        with devices.scope():
             model = make_model() if devices.replicas > 1 else judge
-        stepper = Stepper(model, Feed(train_crops, recipe, devices.replicas), devices.strategy)
+        stepper = devices.stepper(model, Feed(train_crops, recipe, devices.replicas))
         history = Loop(stepper, judge, spec, dev, folder, devices).run(folder.load_checkpoint() if stored else None)
         return finish(judge, spec, dev, test, history, run, folder if devices.is_chief else None)
 

@@ -1,16 +1,16 @@
-"""The one training step, for any number of devices."""
+"""What a training step optimises, and how, on either backend."""
 
 import math
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
-from functools import partial
-from typing import Any
 
 import keras
 import numpy as np
-import tensorflow as tf
+from keras import ops
 
 from keras_fas.errors import InputError
 from keras_fas.inference.keras_file import arranged
+from keras_fas.layers.common import Tensor
 from keras_fas.training.muon import ConvolutionMuon
 from keras_fas.training.pipeline import LIVE, Feed
 from keras_fas.training.recipe import Recipe
@@ -35,68 +35,51 @@ def _with_species_head(model: keras.Model, count: int) -> tuple[keras.Model, ker
     return keras.Model(model.input, [*model.outputs, head(model.layers[-1].input)]), head
 
 
-class Stepper:
-    """Trains `model`, which must have been built in the strategy's scope. `forward` may replace its call."""
+Forward = Callable[[dict[str, Tensor]], Tensor]
 
-    def __init__(
-        self, model: keras.Model, feed: Feed, strategy: tf.distribute.Strategy,
-        forward: Callable[[dict[str, Any]], Any] | None = None,
-    ) -> None:  # fmt: skip
-        self.model, self.feed, self.recipe, self.strategy = model, feed, (recipe := feed.recipe), strategy
-        with strategy.scope():
-            trained, head = _with_species_head(model, feed.kinds) if recipe.species_loss else (model, None)
-            self._weights = trained.trainable_variables
-            self.optimizer = _OPTIMIZERS[recipe.optimizer](
-                recipe.learning_rate, recipe.momentum, weight_decay=recipe.weight_decay or None
-            )
-            self.optimizer.exclude_from_weight_decay([v for v in self._weights if v.ndim < 2])
-            self.optimizer.build(self._weights)
+
+class Stepper(ABC):
+    """Trains `model`. `forward` may replace its call."""
+
+    def __init__(self, model: keras.Model, feed: Feed, forward: Forward | None = None) -> None:
+        self.model, self.feed, self.recipe = model, feed, (recipe := feed.recipe)
+        trained, head = _with_species_head(model, feed.kinds) if recipe.species_loss else (model, None)
+        self.weights = trained.trainable_variables
+        self.optimizer = _OPTIMIZERS[recipe.optimizer](
+            recipe.learning_rate, recipe.momentum, weight_decay=recipe.weight_decay or None
+        )
+        self.optimizer.exclude_from_weight_decay([v for v in self.weights if v.ndim < 2])
+        self.optimizer.build(self.weights)
         training = not recipe.freeze_statistics
         self._forward = forward or (lambda crops: trained(arranged(model, crops), training=training))
         self.state = [*self.optimizer.variables, *(head.variables if head else [])]  # all that is not the model's
         self._fresh = [variable.numpy() for variable in self.state]
-        self.step = tf.function(self._step, autograph=False)
 
     def reset_state(self) -> None:
         for variable, value in zip(self.state, self._fresh, strict=True):
             variable.assign(value)
 
-    def _on_replica(self, crops: dict[str, tf.Tensor], kinds: tf.Tensor, captures: tf.Tensor) -> tuple[tf.Tensor, ...]:
-        weights = self._weights
-        crops = {name: tf.cast(crop, tf.float32) for name, crop in crops.items()}
-        with tf.GradientTape() as tape:
-            score, *guesses = keras.tree.flatten(self._forward(crops))
-            losses = tf.nn.sigmoid_cross_entropy_with_logits(tf.cast(kinds == LIVE, tf.float32), score[:, 0])
-            penalties = list(self.model.losses)
-            for guess in guesses:
-                wrong = -tf.nn.log_softmax(guess) * tf.one_hot(kinds, guess.shape[1])
-                penalties.append(self.recipe.species_loss * tf.reduce_mean(tf.reduce_sum(wrong, 1)))
-            if self.recipe.l2:
-                penalties += [self.recipe.l2 * tf.reduce_sum(tf.square(v.value)) for v in weights if v.ndim == 4]
-            loss = tf.add_n([tf.reduce_mean(losses), *penalties]) / self.strategy.num_replicas_in_sync
-        self.optimizer.apply_gradients(zip(tape.gradient(loss, weights), weights, strict=True))
-        return losses, captures
-
-    def _step(self, batch: Any, rate: tf.Tensor) -> tuple[tf.Tensor, ...]:
-        self.optimizer.learning_rate.assign(rate)
-        results = self.strategy.run(self._on_replica, batch)
-        return tuple(self.strategy.gather(values, 0) for values in results)
+    def objective(self, crops: dict[str, Tensor], kinds: Tensor) -> tuple[Tensor, Tensor]:
+        """The loss to minimise, and each capture's own loss on the question of liveness."""
+        crops = {name: ops.cast(crop, "float32") for name, crop in crops.items()}
+        score, *guesses = keras.tree.flatten(self._forward(crops))
+        losses = ops.binary_crossentropy(ops.cast(kinds == LIVE, "float32"), score[:, 0], from_logits=True)
+        terms = [ops.mean(losses), *self.model.losses]
+        for guess in guesses:
+            wrong = -ops.log_softmax(guess) * ops.one_hot(kinds, guess.shape[1])
+            terms.append(self.recipe.species_loss * ops.mean(ops.sum(wrong, 1)))
+        if self.recipe.l2:
+            terms += [self.recipe.l2 * ops.sum(ops.square(v)) for v in self.weights if v.ndim == 4]
+        return sum(terms), losses
 
     def epoch(self, order: np.ndarray, epoch: int) -> Iterator[float]:
         """Run the epoch with this number, counted through all stages, yielding each step's loss."""
-        batches = self.strategy.distribute_datasets_from_function(partial(self.feed.dataset, order, epoch))
-        for step, batch in enumerate(batches):
-            progress = (epoch % self.recipe.epochs + step / len(order)) / self.recipe.epochs
-            results = self.step(batch, tf.constant(learning_rate(self.recipe, progress), tf.float32))
-            losses, captures = (result.numpy() for result in results)
-            self.feed.note_errors(captures, 1 - np.exp(-losses))
+        progress = (epoch % self.recipe.epochs + np.arange(len(order)) / len(order)) / self.recipe.epochs
+        rates = np.array([learning_rate(self.recipe, done) for done in progress], np.float32)
+        for step, losses in enumerate(self._steps(order, epoch, rates)):
+            self.feed.note_errors(order[step].ravel(), 1 - np.exp(-losses))
             yield float(losses.mean())
-        if self.strategy.num_replicas_in_sync > 1:
-            self._share_statistics()
 
-    def _share_statistics(self) -> None:
-        """Each replica gathers its own batch-normalisation statistics. Give all of them the mean."""
-        for variable in self.model.non_trainable_variables:
-            if keras.backend.is_float_dtype(variable.dtype):
-                own = self.strategy.run(tf.identity, (variable.value,))
-                variable.assign(self.strategy.reduce("mean", own, None))
+    @abstractmethod
+    def _steps(self, order: np.ndarray, epoch: int, rates: np.ndarray) -> Iterator[np.ndarray]:
+        """Take one step for each rate, yielding the losses of its captures, replica by replica."""

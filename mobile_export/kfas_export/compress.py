@@ -16,7 +16,7 @@ from keras_fas.progress import track
 from keras_fas.quiet import quiet
 from keras_fas.training.pipeline import Feed
 from keras_fas.training.recipe import Recipe
-from keras_fas.training.step import Stepper
+from keras_fas.training.step_tensorflow import TensorFlowStepper
 from kfas_export.convert import intercepted, stays_float
 
 _SMALLEST_PRUNED = 256  # weights in a kernel; below this, pruning costs accuracy and saves nothing
@@ -101,7 +101,7 @@ def compress(model: keras.Model, train: CropSet, recipe: Recipe, qat: bool, spar
         }
     )
     feed, prune = Feed(train, recipe), Pruner(model, sparsity, steps) if sparsity else None
-    stepper = Stepper(model, feed, tf.distribute.get_strategy(), FakeQuantized(model) if qat else None)
+    stepper = TensorFlowStepper(model, feed, tf.distribute.get_strategy(), FakeQuantized(model) if qat else None)
     order = np.resize(feed.order("balanced", 0), (steps, 1, feed.per_replica))
     for step, _ in enumerate(track(stepper.epoch(order, 0), "Fine-tuning", steps), 1):
         if prune:

@@ -41,7 +41,7 @@ def _in_float_scope(layer: keras.Layer, call: Callable[..., Any], *args: Any, **
 
 def convert(model: keras.Model) -> bytes:
     """Batch 1, named inputs, the output `score`, builtin operators only."""
-    start_keras(needs_tensorflow=True)
+    start_keras("tensorflow")
     signature = [{tensor.name: tf.TensorSpec((1, *tensor.shape[1:]), name=tensor.name) for tensor in model.inputs}]
     with (
         quiet(),
