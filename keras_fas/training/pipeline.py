@@ -27,7 +27,7 @@ class Batch:
     def make(self) -> tuple[Crops, np.ndarray]:
         """The augmented crops, as integers, and their kinds."""
         rng, (count, copies) = np.random.default_rng([self.recipe.seed, *self.place, 1]), self.crops.rows.shape
-        crops, kinds = self.crops.stored(np.arange(count), rng.integers(copies, size=count)), self.kinds.copy()
+        crops, kinds = self.crops.stored(np.arange(count), rng.integers(copies, size=(count,))), self.kinds.copy()
         kinds[augment(rng, crops, self.subjects, self.recipe, self.crops.framing)] = MADE
         return crops, kinds
 

@@ -1,0 +1,75 @@
+"""Training on JAX, in a process that cannot import TensorFlow."""
+
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+from helpers import ROOT, rows_of
+from own_models import tiny_depth
+
+from keras_fas.datasets.crops import cache_folder, prepare
+from keras_fas.datasets.readers import open_dataset
+from keras_fas.faces.cropping import Cropper
+from keras_fas.faces.framing import Framing
+from keras_fas.training import train
+from keras_fas.training.pipeline import Feed
+from keras_fas.training.recipe import Recipe
+from keras_fas.training.workers import Workers
+
+TRAIN = """
+import json, sys
+sys.modules["tensorflow"] = None
+from keras_fas.training import train
+for settings in json.loads(sys.argv[2]):
+    train(sys.argv[1], **settings)
+"""
+
+
+def on_jax(data, *runs, **environment):
+    environment = os.environ | {"KERAS_BACKEND": "jax", "PYTHONPATH": str(ROOT / "tests")} | environment
+    command = [sys.executable, "-c", TRAIN, data, json.dumps(runs)]
+    return subprocess.run(command, env=environment, capture_output=True, text=True)
+
+
+def column(path, name):
+    return [float(row[name]) for row in rows_of(path)]
+
+
+def test_jax_takes_the_steps_that_tensorflow_takes_and_its_run_exports(kfas, multimodal_data):
+    tiny_depth().save("start.keras")
+    settings = {"init": "start.keras", "epochs": 2, "batch_size": 32, "freeze_statistics": False, "l2": 1e-3}
+    settings |= {"optimizer": "sgd", "learning_rate": 0.1}
+    done = on_jax(multimodal_data, settings | {"out": "jax"})
+    assert done.returncode == 0, done.stderr
+    train(multimodal_data, out="tensorflow", **settings)
+    for file, name in (("history.csv", "loss"), ("test_scores.csv", "score")):
+        assert column(f"jax/{file}", name) == pytest.approx(column(f"tensorflow/{file}", name), abs=2e-3)
+    assert kfas("export", "jax", "--out", "model.tflite", "--quantize", "none").code == 0
+
+
+def test_a_run_begun_on_tensorflow_resumes_on_jax(stereo_data):
+    settings = {"arch": "own_models:tiny", "out": "run", "optimizer": "muon", "species_loss": 1, "resume": True}
+    train(stereo_data, epochs=1, **settings)
+    first = rows_of("run/history.csv")
+    done = on_jax(stereo_data, settings | {"epochs": 3})
+    assert done.returncode == 0, done.stderr
+    assert rows_of("run/history.csv")[:1] == first and len(set(column("run/history.csv", "dev_loss"))) == 3
+
+
+def test_a_cluster_is_refused_on_jax(stereo_data):
+    done = on_jax(stereo_data, {"arch": "slnet-mobile", "out": "run"}, TF_CONFIG="{}")
+    assert "KERAS_BACKEND=tensorflow" in done.stderr and not Path("run").exists()
+
+
+def test_workers_give_each_batch_whole_and_in_order_and_leave_no_crops(multimodal_data):
+    crops = prepare(open_dataset(multimodal_data).captures[:40], Cropper(Framing.for_looking(["rgb", "depth"])), 2)
+    workers = Workers(feed := Feed(crops, Recipe(batch_size=4)))
+    order = np.resize(feed.order("plain", 0), (3 * workers.slots + 1, 1, 4))
+    for step, batch in zip(range(len(order)), workers.batches(order, 5), strict=True):
+        np.testing.assert_equal(batch, feed.batch(order[step, 0], 5, step, 0).make())
+    del workers
+    assert not list(cache_folder().glob("*/*.npy"))
