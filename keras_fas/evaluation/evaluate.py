@@ -38,10 +38,10 @@ class Evaluation:
         write_json(folder / "metrics.json", self.metrics)
 
 
-def held_out(model: LoadedModel, dataset: Dataset, protocol: str) -> list[Capture]:
-    """The test split if the list has splits or the model was trained on it; otherwise every capture."""
+def _held_out(model: LoadedModel, dataset: Dataset, protocol: str, own: bool) -> list[Capture]:
+    """The test split if the list has splits or is the model's `own` training list; otherwise every capture."""
     rule = get_protocol(protocol)
-    if dataset.captures[0].split or model.spec.was_trained_on(dataset):
+    if dataset.captures[0].split or own:
         captures = rule.split(dataset, model.spec.split_by).test
     else:
         captures = rule.tested(dataset.labelled(), dataset)
@@ -60,8 +60,9 @@ def evaluate(
     """Without `protocol`, a model's own data is tested under the protocol it was trained with."""
     condition, threshold = choose("test", test.lower(), TESTS), model.threshold
     model.spec.require_dataset(dataset)
-    protocol = protocol or (model.spec.protocol if model.spec.was_trained_on(dataset) else "default")
-    captures = held_out(model, dataset, protocol)
+    own = model.spec.was_trained_on(dataset)
+    protocol = protocol or (model.spec.protocol if own else "default")
+    captures = _held_out(model, dataset, protocol, own)
     crops = prepare(captures, cropper or model.cropper())
     resized = None
     if condition.scale != 1 and hasattr(model.network, "at_size"):
