@@ -22,7 +22,7 @@ from keras_fas.faces.cropping import Cropper
 from keras_fas.inference.keras_file import describe
 from keras_fas.training.architectures import ARCHITECTURES
 from keras_fas.training.pipeline import Feed
-from keras_fas.training.recipe import RECIPES, Recipe
+from keras_fas.training.recipe import default_recipe
 from keras_fas.training.step_tensorflow import TensorFlowStepper
 
 ONE_STEP = """
@@ -39,7 +39,7 @@ for arch, data in (("slnet-mobile", 1), ("msfa-mobile", 2)):
         seconds = [measured(*command, program=[sys.executable, "-c", ONE_STEP])[0] for _ in range(2)]
     print(f"{arch}: the first step ends after {seconds[1]:.1f} s")
 for arch, data, steps in (("slnet-mobile", 1, 50), ("msfa-mobile", 2, 50), ("slnet", 1, 3)):
-    model, recipe = ARCHITECTURES[arch](), RECIPES.get(arch, Recipe())
+    model, recipe = ARCHITECTURES[arch](), default_recipe(arch)
     spec = describe(model, arch)
     framing = (spec.replace(required=["depth"]) if spec.kind == "multimodal" else spec).framing
     feed = Feed(prepare(open_dataset(sys.argv[data]).captures[:1000], Cropper(framing)), recipe)

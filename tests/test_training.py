@@ -26,7 +26,7 @@ from keras_fas.training.folder import RunFolder
 from keras_fas.training.loop import _best
 from keras_fas.training.muon import orthogonalised
 from keras_fas.training.pipeline import LIVE, MADE, Feed
-from keras_fas.training.recipe import RECIPES, Recipe
+from keras_fas.training.recipe import Recipe, default_recipe
 from keras_fas.training.step import Stepper, learning_rate
 from keras_fas.training.step_tensorflow import TensorFlowStepper
 
@@ -34,7 +34,7 @@ TINY = ["--arch", "own_models:tiny", "--epochs", 12, "--batch-size", 8, "--learn
 
 
 def test_the_papers_recipes():
-    slnet, msfa = RECIPES["slnet"], RECIPES["msfa"]
+    slnet, msfa = default_recipe("slnet"), default_recipe("msfa")
     assert [learning_rate(slnet, epoch / 20) for epoch in (0, 9, 10, 14, 15)] == pytest.approx(
         [1e-2, 1e-2, 1e-3, 1e-3, 1e-4]
     )
@@ -42,6 +42,15 @@ def test_the_papers_recipes():
     for recipe in (slnet, msfa):
         assert recipe.batch_size == 32 and recipe.max_apcer is None
         assert not (recipe.jitter_copies or recipe.drop_streams or recipe.swap_streams or recipe.hard_mining)
+        assert not recipe.mismatch
+
+
+def test_a_users_stereo_model_learns_mismatched_views_by_default(stereo_data):
+    recipe = default_recipe("own_models:tiny")
+    crops = prepare(open_dataset(stereo_data).captures[::2], Cropper(describe(tiny(), "tiny").framing))
+    feed = Feed(crops, recipe)
+    kinds = np.concatenate([feed.batch(crops.usable, 0, step, 0).make()[1] for step in range(20)])
+    assert 0.03 < np.mean(kinds == MADE) < 0.09
 
 
 @given(st.integers(0, 1000), st.sampled_from([(6, 40), (40, 6)]))
@@ -78,7 +87,7 @@ def test_a_mismatch_takes_the_most_similar_other_subject_and_never_its_own():
 def test_a_lucky_first_epoch_is_not_the_best_after_a_warm_up():
     history = [{"stage": 1, "dev_auc": auc, "dev_loss": loss} for auc, loss in ((0.98, 0.7), (0.97, 0.3), (0.97, 0.4))]
     assert _best(history, Recipe()) is history[1]
-    assert _best(history[:1], Recipe()) is _best(history, RECIPES["slnet"]) is history[0]
+    assert _best(history[:1], Recipe()) is _best(history, default_recipe("slnet")) is history[0]
 
 
 def test_a_mirror_swaps_the_views():

@@ -18,7 +18,7 @@ _SCALAR = re.compile(r"true|false|-?(0|[1-9][0-9]*)(\.[0-9]+)?")
 
 
 class Recipe(BaseModel):
-    """The defaults here are those of `msfa-mobile` and of users' models. docs/training.md explains each."""
+    """docs/training.md explains each key. A stored run that lacks a key was trained with the default here."""
 
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, coerce_numbers_to_str=True)
 
@@ -126,11 +126,18 @@ PAPER_RECIPES = {
 }
 PAPER_RECIPES |= dict.fromkeys(("slnet-stacked", "slnet-pixel"), PAPER_RECIPES["slnet"])
 PAPER_RECIPES["mlfa-style"] = PAPER_RECIPES["msfa"]
-RECIPES = PAPER_RECIPES | {"slnet-mobile": Recipe(optimizer="muon", learning_rate=0.01, species_loss=1, mismatch=0.06)}
+_OURS = Recipe(mismatch=0.06)
+_RECIPES = PAPER_RECIPES | {
+    "slnet-mobile": _OURS.changed({"optimizer": "muon", "learning_rate": 0.01, "species_loss": 1})
+}
 FINE_TUNING = {
     "epochs": 6, "optimizer": "adam", "learning_rate": 4e-4, "freeze_statistics": True, "species_loss": 0,
     "flatten": 0.15,
 }  # fmt: skip
+
+
+def default_recipe(arch: str) -> Recipe:
+    return _RECIPES.get(arch, _OURS)
 
 
 def _parse(text: str, origin: object) -> Any:

@@ -22,7 +22,7 @@ from keras_fas.progress import say
 from keras_fas.quiet import quiet
 from keras_fas.training.corpus import Corpus
 from keras_fas.training.folder import SETTINGS, RunFolder, RunSettings, fits
-from keras_fas.training.recipe import FINE_TUNING, PAPER_RECIPES, RECIPES, Recipe
+from keras_fas.training.recipe import FINE_TUNING, PAPER_RECIPES, Recipe, default_recipe
 
 
 def train(
@@ -125,7 +125,7 @@ def _resolve(name: str, start: LoadedModel | None, stored: RunSettings | None, s
             if getattr(recipe, key) != was and not (key == "epochs" and longer):
                 raise InputError(f"The run was started with {key}={was}. Resume with that, or start a new run.")
         return recipe
-    recipe = RECIPES.get(name, Recipe())
+    recipe = default_recipe(name)
     if start:
         recipe = recipe.changed({"max_apcer": start.spec.max_apcer} | ({} if name in PAPER_RECIPES else FINE_TUNING))
         if fixed := {"model", "margin", "registration"} & {key for key, value in settings.items() if value}:

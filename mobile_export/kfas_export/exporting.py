@@ -20,7 +20,7 @@ from keras_fas.inference.loading import RUN_MODEL, LoadedModel, find_model, load
 from keras_fas.inference.spec import ModelSpec, with_spec
 from keras_fas.training.corpus import Corpus
 from keras_fas.training.folder import RunFolder
-from keras_fas.training.recipe import RECIPES, Recipe
+from keras_fas.training.recipe import Recipe, default_recipe
 from kfas_export import verify
 from kfas_export.quantize import CALIBRATION_CAPTURES, MODES, calibration_sample, quantize
 
@@ -67,7 +67,7 @@ def export(
         lost = f" The run's data, {run.data}, is gone." if run else ""
         raise InputError(f"int8 and pruning need data, and {model} has none.{lost} Pass --data, or --quantize float16.")
     loaded = load_model(model, imports, trainable=True)
-    recipe = (run.recipe if run else RECIPES.get(loaded.spec.architecture, Recipe())).changed(reading)
+    recipe = (run.recipe if run else default_recipe(loaded.spec.architecture)).changed(reading)
     graph, spec, rates = _make(loaded, mode, Path(data) if data else None, recipe, qat, prune, steps)
     write_bytes(out, with_spec(graph, spec.replace(quantization=mode), ".tflite"))
     return ExportResult(out, *rates)
