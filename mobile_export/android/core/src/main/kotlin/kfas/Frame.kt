@@ -50,7 +50,11 @@ class Frame private constructor(
 ) {
     enum class Format(internal val pixelBytes: Int) { YUV(1), RGBA(4), Y8(1), DEPTH16(2), U16(2) }
 
-    private val sideways = rotation % 180 != 0
+    /** How the upright axes lie in the buffer: exchanged or not, and each running forwards or backwards. */
+    val sideways = rotation % 180 != 0
+    val reversedAcross = rotation == 90 || rotation == 180
+    val reversedDown = rotation >= 180
+
     val width = if (sideways) storedHeight else storedWidth
     val height = if (sideways) storedWidth else storedHeight
     val bounds get() = FaceBox(0, 0, width, height)
@@ -68,10 +72,10 @@ class Frame private constructor(
 
     // Under any quarter turn, a pixel's offset is one term for its upright column plus one for its row.
     private fun columnOffset(x: Int, plane: Plane, shift: Int) =
-        ((if (rotation == 90 || rotation == 180) width - 1 - x else x) shr shift) * (if (sideways) plane.rowStride else plane.pixelStride)
+        ((if (reversedAcross) width - 1 - x else x) shr shift) * (if (sideways) plane.rowStride else plane.pixelStride)
 
     private fun rowOffset(y: Int, plane: Plane, shift: Int) =
-        ((if (rotation >= 180) height - 1 - y else y) shr shift) * (if (sideways) plane.pixelStride else plane.rowStride)
+        ((if (reversedDown) height - 1 - y else y) shr shift) * (if (sideways) plane.pixelStride else plane.rowStride)
 
     /** Fills the grid's pixels; those outside the frame are 0. */
     internal fun read(grid: Grid) {

@@ -45,9 +45,9 @@ internal class RegionReader {
     }
 
     private fun asStored(frame: Frame, region: Rect) = with(region) {
-        val across = if (frame.rotation == 90 || frame.rotation == 180) frame.width - x - width else x
-        val down = if (frame.rotation >= 180) frame.height - y - height else y
-        if (frame.rotation % 180 == 0) Rect(across, down, width, height) else Rect(down, across, height, width)
+        val across = if (frame.reversedAcross) frame.width - x - width else x
+        val down = if (frame.reversedDown) frame.height - y - height else y
+        if (frame.sideways) Rect(down, across, height, width) else Rect(across, down, width, height)
     }
 
     /** A view of [out] that matches the luma of [area]. */
