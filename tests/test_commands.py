@@ -77,6 +77,20 @@ def test_capture_from_cameras(kfas, monkeypatch):
     assert [row["subject"] for row in rows_of("mine/manifest.csv")] == ["'=me"] * 8
 
 
+@pytest.mark.parametrize("failing", ["000000-left", "000007-right"])
+def test_a_frame_that_cannot_be_written_leaves_no_clip(kfas, monkeypatch, failing):
+    sources, write = videos("live"), Path.write_bytes
+
+    def full_disk(path, content):
+        if path.stem == failing:
+            raise OSError(28, "No space left on device")
+        write(path, content)
+
+    monkeypatch.setattr(Path, "write_bytes", full_disk)
+    assert kfas("capture", "mine", *sources, "--label", "live", "--subject", "me").refused("No space")
+    assert not list(Path().glob("mine/*"))
+
+
 def test_capture_from_folders_reports_unusable_frames(kfas):
     for number, shot in enumerate(clip("multimodal", frames=6), 8):
         for name in ("depth", "rgb"):

@@ -1,11 +1,13 @@
 """Recording labelled captures from the user's own rig into a manifest."""
 
 import uuid
-from collections import Counter
+from collections import Counter, deque
 from collections.abc import Iterable, Mapping
+from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
+import numpy as np
 from filelock import FileLock
 
 from keras_fas.datasets.readers.manifest import COLUMNS
@@ -22,12 +24,18 @@ from keras_fas.sources import Moment
 from keras_fas.streams import kind_of, reference_of
 from keras_fas.tables import read_table, write_table
 
+_BACKLOG = 8  # images waiting to be written, before reading waits too
+
 
 @dataclass(frozen=True)
 class Recording:
     manifest: Path
     kept: int
     skipped: Counter[str]
+
+
+def _write(path: Path, image: np.ndarray) -> None:
+    path.write_bytes(encode_image(image, path.suffix))
 
 
 def record(
@@ -43,7 +51,8 @@ def record(
     known = {"label": label, "attack": attack, "subject": subject, "clip": clip}
     rows: list[dict[str, str]] = []
     skipped: Counter[str] = Counter()
-    with whole(out / clip) as folder:
+    writes: deque[Future[None]] = deque()
+    with whole(out / clip) as folder, ThreadPoolExecutor(2) as writers:
         folder.mkdir()
         tracker = None
         try:
@@ -65,11 +74,15 @@ def record(
                     name: f"{number:06d}-{name}{'.jpg' if image.ndim == 3 else '.png'}"
                     for name, image in frames.items()
                 }
-                for stream, name in names.items():
-                    (folder / name).write_bytes(encode_image(frames[stream], name[-4:]))
+                writes.extend(writers.submit(_write, folder / name, frames[stream]) for stream, name in names.items())
                 rows.append({stream: f"{clip}/{name}" for stream, name in names.items()} | {"box": str(face)} | known)
+                while len(writes) > _BACKLOG:
+                    writes[0].result()
+                    writes.popleft()
         except KeyboardInterrupt:
             say("Stopped.")
+        for write in writes:
+            write.result()
         if not rows or tracker is None:
             cause = f"mostly, {skipped.most_common(1)[0][0]}" if skipped else "the sources gave no frames"
             raise InputError(f"No usable frame was recorded: {cause}. Check the sources, the light and the distance.")
