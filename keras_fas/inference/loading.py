@@ -14,6 +14,7 @@ from keras_fas.backend import start_keras
 from keras_fas.errors import InputError
 from keras_fas.faces.cropping import Cropper, Crops
 from keras_fas.faces.detection import Detector, as_detector
+from keras_fas.inference.litert import LiteRTNetwork
 from keras_fas.inference.spec import ModelSpec, read_model_file
 from keras_fas.quiet import quiet
 
@@ -71,8 +72,6 @@ def load_model(model: str | Path, imports: Sequence[str] = (), trainable: bool =
     if path.suffix.lower() == ".tflite":
         if spec is None:
             raise InputError(f"{path} was not written by keras-fas: it holds no spec. Use kfas export.")
-        from keras_fas.inference.litert import LiteRTNetwork
-
         try:
             return LoadedModel(path, spec, LiteRTNetwork(content))
         except (ValueError, RuntimeError, KeyError) as error:

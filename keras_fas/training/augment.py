@@ -24,7 +24,7 @@ def augment(
         if stereo:  # rigs disagree on which camera is called left
             swap_views(batch, some(0.5))
     if recipe.warp:
-        _warp(rng, batch)
+        _warp(rng, batch, some(recipe.warp))
     if stereo and recipe.flatten:
         for row in (made := some(recipe.flatten)):
             augment_stereo.flatten(rng, [batch[name][row] for name in STEREO])
@@ -67,10 +67,10 @@ def _moved(crop: np.ndarray, matrix: np.ndarray, nearest: bool = False) -> np.nd
     return cv2.warpAffine(crop, matrix, crop.shape[:2], None, flags, cv2.BORDER_REPLICATE).reshape(crop.shape)
 
 
-def _warp(rng: np.random.Generator, batch: Crops) -> None:
+def _warp(rng: np.random.Generator, batch: Crops, rows: np.ndarray) -> None:
     """MSFA's rotation, scale and crop, the same for every stream of a capture."""
-    count, size = next(iter(batch.values())).shape[:2]
-    for row in range(count):
+    size = next(iter(batch.values())).shape[1]
+    for row in rows:
         matrix = cv2.getRotationMatrix2D((size / 2, size / 2), rng.uniform(-15, 15), rng.uniform(0.9, 1.2))
         matrix[:, 2] += rng.uniform(-0.06, 0.06, 2) * size
         for name, crops in batch.items():

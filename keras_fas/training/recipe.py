@@ -43,7 +43,7 @@ class Recipe(BaseModel):
     jitter_copies: int = Field(default=3, ge=0, le=32)
     flip: bool = True
     recolour: bool = True
-    warp: bool = False
+    warp: float = Field(default=0.0, ge=0, le=1)
     drop_streams: float = Field(default=0.4, ge=0, le=1)
     swap_streams: float = Field(default=0.25, ge=0, le=1)
     clutter: float = Field(default=0.25, ge=0, le=1)
