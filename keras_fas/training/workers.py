@@ -4,7 +4,6 @@ import tempfile
 from collections import deque
 from collections.abc import Iterator
 from concurrent.futures import Future
-from functools import cache
 from pathlib import Path
 
 import cv2
@@ -17,15 +16,10 @@ from keras_fas.faces.cropping import Crops
 from keras_fas.training.pipeline import Batch, Feed
 
 
-@cache
-def _mapped(path: Path) -> np.ndarray:
-    return np.load(path, "r+")
-
-
 def _fill(files: dict[str, Path], slot: int, batch: Batch) -> np.ndarray:
     crops, kinds = batch.make()
     for name, path in files.items():
-        _mapped(path)[slot] = crops[name]
+        np.load(path, "r+")[slot] = crops[name]  # kept mapped, the ring would look to loky like a leak
     return kinds
 
 
