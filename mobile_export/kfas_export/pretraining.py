@@ -1,31 +1,47 @@
 """The recipe of the shipped models."""
 
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+from keras_fas.backend import start_keras
 from keras_fas.errors import choose
 from keras_fas.files import write_bytes
 from keras_fas.inference.loading import RUN_MODEL
 from keras_fas.inference.spec import read_model_file, with_spec
+from keras_fas.progress import say
 from keras_fas.simulation.dataset import Simulation
+from keras_fas.simulation.instruments import ALL_SPECIES
 from keras_fas.training import train
-from kfas_export.exporting import export
+from keras_fas.training.folder import METRICS
 
-PLANS: dict[str, dict[str, Any]] = {
-    "stereo": {
-        "subjects": 7200,
-        "dev": 800,
-        "size": 192,
-        "arch": "slnet-mobile",
-        "settings": {"epochs": 20, "jitter_copies": 1, "weight_decay": 0.05, "batch_size": 128, "mismatch": 0},
-    },
-    "multimodal": {
-        "subjects": 2800,
-        "dev": 400,
-        "size": 160,
-        "arch": "msfa-mobile",
-        "settings": {"epochs": 14, "max_apcer": 0.001},
-    },
+
+@dataclass(frozen=True)
+class Plan:
+    """`fitting` has other subjects for the int8 ranges and the threshold, so that export needs no training data."""
+
+    arch: str
+    settings: dict[str, Any]
+    training: Simulation
+    fitting: Simulation | None = None
+
+
+_HARD = ("hollow", "hollow", "replay", "outline", "wrapped", "mismatch")  # these get further clips
+_STEREO = Simulation(
+    "stereo", 13_600, 1, 1, (*ALL_SPECIES["stereo"], *_HARD), live_clips=12, held_out=(600, 0), size=(192, 192)
+)
+PLANS = {
+    "stereo": Plan(
+        "slnet-mobile",
+        {"epochs": 38, "jitter_copies": 1, "weight_decay": 0.05, "batch_size": 1024, "mismatch": 0.02, "warp": 0.6},
+        _STEREO,
+        replace(_STEREO, subjects=2100, seed=3, live_clips=3, held_out=(2000, 0)),
+    ),
+    "multimodal": Plan(
+        "msfa-mobile",
+        {"epochs": 14, "max_apcer": 0.001},
+        Simulation("multimodal", 2800, 1, 1, live_clips=12, held_out=(400, 0), size=(160, 160)),
+    ),
 }
 
 
@@ -33,18 +49,35 @@ def pretrain(kind: str, out: Path, portraits: Path | None, heads: Path | None, *
     """Simulate, train and export, skipping what is done. Returns the `.keras` and `.tflite` files."""
     plan = choose("kind of camera", kind, PLANS)
     data, run = out / f"{kind}-data", out / f"{kind}-run"
-    if not (data / "manifest.csv").exists():
-        Simulation(
-            kind, plan["subjects"], frames=1, seed=1, live_clips=12, held_out=(plan["dev"], 0),
-            size=(plan["size"],) * 2, portraits=portraits, heads=heads,
-        ).write(data)  # fmt: skip
-    train(data, out=run, arch=plan["arch"], resume=True, **plan["settings"] | settings)
-    exported = export(run, run / "model.tflite", force=True)
-    files = []
+
+    def simulated(simulation: Simulation, folder: Path) -> Path:
+        if not (folder / "manifest.csv").exists():
+            replace(simulation, portraits=portraits, heads=heads).write(folder)
+        return folder
+
+    if data.exists() or not (run / METRICS).exists():  # a finished run may come alone, from another machine
+        train(simulated(plan.training, data), out=run, arch=plan.arch, resume=True, **plan.settings | settings)
+    start_keras()
+    import keras
+
+    if keras.backend.backend() != "tensorflow":
+        say(f"{run} is trained. To export it, repeat the command with KERAS_BACKEND=tensorflow, on any machine.")
+        return []
+    return _shipped(
+        run,
+        simulated(plan.fitting, out / f"{kind}-fitting") if plan.fitting else simulated(plan.training, data),
+        out / kind,
+    )
+
+
+def _shipped(run: Path, data: Path, stem: Path) -> list[Path]:
+    from kfas_export.exporting import export
+
+    exported, files = export(run, run / "model.tflite", data=data, force=True), []
     for source in (run / RUN_MODEL, exported.path):
         content, spec = read_model_file(source)
         assert spec is not None and exported.file_rates is not None
         spec = spec.replace(rehearse=True, threshold=exported.file_rates["threshold"])  # one threshold for both
-        files.append(out / f"{kind}{source.suffix}")
+        files.append(stem.with_suffix(source.suffix))
         write_bytes(files[-1], with_spec(content, spec, source.suffix))
     return files
