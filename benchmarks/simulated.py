@@ -9,7 +9,7 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
-from kfas_export.pretraining import PLANS
+from kfas_export.pretraining import PLANS, TEST_SEED
 
 from keras_fas.datasets.crops import prepare
 from keras_fas.datasets.readers import open_dataset
@@ -39,8 +39,8 @@ def main() -> None:
     args = parser.parse_args()
     if not args.folder.exists():
         Simulation(
-            args.kind, args.subjects, 1, seed=2, live_clips=1, held_out=(0, args.subjects),
-            size=PLANS[args.kind].training.size,
+            args.kind, args.subjects, 1, seed=TEST_SEED, live_clips=1, held_out=(0, args.subjects),
+            size=PLANS[args.kind].training[0].size,
             portraits=args.portraits, heads=args.heads,
         ).write(args.folder)  # fmt: skip
     model = load_model(args.model or args.kind)
