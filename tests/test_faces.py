@@ -44,21 +44,6 @@ def test_a_tilted_plane_cancels_under_a_homography_but_not_a_translation():
     assert residual(left, right, shot.box) < 1.2 < 3 < residual(left, right, shot.box, "translation")
 
 
-@pytest.mark.parametrize("seed", range(4))
-def test_busy_surroundings_at_another_depth_do_not_pull_the_face_out_of_line(seed):
-    rng, box = np.random.default_rng(seed), Box(100, 60, 120, 120)
-    face, room = (cv2.resize(rng.integers(0, 250, (30, 40, 3), "uint8"), (320, 240)) for _ in range(2))
-    right, left = room.copy(), np.roll(room, 9, 1)
-    for view in (left, right):
-        view[72:168, 112:208] = face[72:168, 112:208]
-
-    def misfit(focus):
-        crops = Cropper(STEREO.model_copy(update={"focus": focus})).crop({"left": left + 2, "right": right}, box, {})
-        return np.abs(crops["left"].astype(float) - crops["right"] - 2)[16:-16, 16:-16].mean()
-
-    assert misfit(STEREO.focus) < misfit(1) / 2
-
-
 def test_a_left_view_at_another_resolution_is_found():
     shot = clip("stereo")[0]
     right = shot.images["right"] // 5 * 4

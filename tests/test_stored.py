@@ -31,11 +31,10 @@ def test_a_version_1_run_folder_opens(kfas):
 
 def test_a_run_resumes_with_the_model_it_stored_after_the_defaults_change(stereo_data):
     settings = {"arch": "slnet-mobile", "optimizer": "adam", "species_loss": 0}
-    train(stereo_data, out="run", epochs=1, model={"parallax_filters": 4, "num_blocks": 2}, focus=1, **settings)
+    train(stereo_data, out="run", epochs=1, model={"parallax_filters": 4, "num_blocks": 2}, **settings)
     stored = json.loads(Path("run/settings.json").read_text())
     stored["recipe"] = json.loads((V1 / "run/settings.json").read_text())["recipe"] | {"epochs": 1}
     Path("run/settings.json").write_text(json.dumps(stored))
     train(stereo_data, out="run", resume=True, epochs=2)
     assert len(rows_of("run/history.csv")) == 2
-    resumed, released = load_model("run").spec, load_model(V1 / "stereo.keras").spec
-    assert (resumed.parameters, resumed.focus) == (released.parameters, released.focus) and released.focus == 1
+    assert load_model("run").spec.parameters == load_model(V1 / "stereo.keras").spec.parameters

@@ -92,10 +92,10 @@ class Cropper:
         right_crop = View(right, box.square(margin), size, 1.1).crop()
         guards.check_picture("right", right_crop, limits)
         guards.check_views_differ(left, right, box, limits)
-        found = find_in_left(left, right, box, hint, self.framing.focus)
+        found = find_in_left(left, right, box, hint)
         guards.check_box("left", found, left, limits, limits.min_face)
         view = View(left, found.square(margin), size, 1.5)
-        left_crop, match = fit(view, right_crop, self.framing.registration == "homography", self.framing.focus)
+        left_crop, match = fit(view, right_crop, self.framing.registration == "homography")
         if not match >= limits.min_match:
             raise Unusable(NOT_THE_SAME_FACE)
         if self.framing.registration == "landmarks" and self.landmarks:

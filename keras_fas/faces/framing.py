@@ -9,7 +9,6 @@ from keras_fas.errors import InputError
 from keras_fas.streams import kind_of
 
 MOBILE_MARGIN = 1.15
-MOBILE_FOCUS = 0.8
 
 Stream = Annotated[str, Field(pattern="^(left|right|rgb|depth|ir)$")]
 Registration = Literal["homography", "translation", "landmarks"]
@@ -41,7 +40,6 @@ class Framing(BaseModel):
     crop_size: int = Field(ge=16, le=1024)
     margin: float = Field(ge=0.5, le=4)
     registration: Registration | None = None
-    focus: float = Field(default=1.0, ge=0.5, le=1)  # the middle share of the box by which the views are registered
     depth_kind: Literal["metric", "relative"] | None = None
     limits: Limits = Limits()
 
@@ -56,7 +54,6 @@ class Framing(BaseModel):
                 "crop_size": 64,
                 "margin": MOBILE_MARGIN,
                 "registration": registration,
-                "focus": MOBILE_FOCUS,
             }
         )
 

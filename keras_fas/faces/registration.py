@@ -16,7 +16,7 @@ from keras_fas.faces.sampling import whole_frame
 
 NOT_THE_SAME_FACE = "the two views do not show the same face"
 _FIT = 32  # the fit sees the crop at this size,
-_FACE = 26  # uses at most this much of it, as the rest is mostly background,
+_RIM = 3  # less a rim that is mostly background,
 _SLACK = 6  # and may look this far outside the crop in the left view
 _NO_MASK: Any = None
 _STOP = (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 12, 5e-4)
@@ -49,22 +49,21 @@ class View:
         return cv2.warpPerspective(self.pixels, matrix, (size or self.size,) * 2, None, flags, cv2.BORDER_REPLICATE)
 
 
-def find_in_left(left: np.ndarray, right: np.ndarray, box: Box, hint: Box | None, focus: float) -> Box:
+def find_in_left(left: np.ndarray, right: np.ndarray, box: Box, hint: Box | None) -> Box:
     """Where the right view's face is in the left view: near `hint`, or anywhere."""
     zoom = left.shape[0] / right.shape[0]
     if hint and not 0.8 <= hint.side / (box.side * zoom) <= 1.25:  # less is only the detector's wobble
         zoom = hint.side / box.side
     region = hint.square(1.7) if hint else whole_frame(left)
-    middle = pattern(right, box.square(focus), box.side * focus)
-    return locate(middle, left, region, box.side * focus * zoom)[0].grown(1 / focus)
+    return locate(pattern(right, box.square(), box.side), left, region, box.side * zoom)[0]
 
 
-def fit(left: View, right_crop: np.ndarray, homography: bool, focus: float) -> tuple[np.ndarray, float]:
+def fit(left: View, right_crop: np.ndarray, homography: bool) -> tuple[np.ndarray, float]:
     """The left crop under the best homography or translation, and its correlation with the right crop."""
-    slack, rim = _SLACK * left.size / _FIT, int((_FIT - _FACE * focus) / 2)
+    slack = _SLACK * left.size / _FIT
     wide = left.crop(_scaling(1, -slack, -slack), int(left.size + 2 * slack + 0.5))
-    target = _fitting_pattern(right_crop, _FIT)[rim:-rim, rim:-rim]
-    start = _scaling(1, _SLACK + rim, _SLACK + rim)
+    target = _fitting_pattern(right_crop, _FIT)[_RIM:-_RIM, _RIM:-_RIM]
+    start = _scaling(1, _SLACK + _RIM, _SLACK + _RIM)
     rows, motion = (3, cv2.MOTION_HOMOGRAPHY) if homography else (2, cv2.MOTION_TRANSLATION)
     try:
         match, found = cv2.findTransformECC(
@@ -76,7 +75,7 @@ def fit(left: View, right_crop: np.ndarray, homography: bool, focus: float) -> t
     warp = np.eye(3)
     warp[:rows] = found
     enlarge = _scaling(left.size / _FIT)
-    warp = enlarge @ _scaling(1, -_SLACK, -_SLACK) @ warp @ _scaling(1, -rim, -rim) @ _scaling(_FIT / left.size)
+    warp = enlarge @ _scaling(1, -_SLACK, -_SLACK) @ warp @ _scaling(1, -_RIM, -_RIM) @ _scaling(_FIT / left.size)
     return left.crop(warp), match
 
 

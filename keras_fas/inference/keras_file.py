@@ -16,7 +16,7 @@ import numpy as np
 from keras_fas import layers, models
 from keras_fas.errors import InputError
 from keras_fas.faces.cropping import Crops
-from keras_fas.faces.framing import MOBILE_FOCUS, MOBILE_MARGIN
+from keras_fas.faces.framing import MOBILE_MARGIN
 from keras_fas.files import write_bytes
 from keras_fas.inference.spec import MAX_MODEL_BYTES, ModelSpec, with_spec
 from keras_fas.streams import CHANNELS, STREAMS, kind_of
@@ -70,7 +70,6 @@ def describe(model: keras.Model, name: object) -> ModelSpec:
     return ModelSpec(
         streams=streams, required=streams, crop_size=size, margin=getattr(model, "margin", MOBILE_MARGIN),
         registration=getattr(model, "registration", "homography") if stereo else None,
-        focus=getattr(model, "focus", MOBILE_FOCUS) if stereo else 1,
         depth_kind=("metric" if metric else "relative") if "depth" in streams else None,
         parameters=model.count_params(),
     )  # fmt: skip

@@ -20,7 +20,6 @@ class LivenessModel(keras.Model):
     rs_block: type[RSBlock] = RSBlock
     margin = 1.0  # side of the crop over the side of the face box
     registration = "translation"
-    focus = 1.0  # the middle share of the box by which the views are registered
 
     def __init__(
         self, inputs: dict[str, Tensor], features: Tensor, arguments: dict[str, Any], name: str | None = None

@@ -5,7 +5,7 @@ from typing import Any, Self
 
 from keras import layers
 
-from keras_fas.faces.framing import MOBILE_FOCUS, MOBILE_MARGIN
+from keras_fas.faces.framing import MOBILE_MARGIN
 from keras_fas.layers import ParallaxLayer, Standardization
 from keras_fas.layers.common import register
 from keras_fas.models.base import LivenessModel, convolve, raw_inputs, scaled
@@ -27,7 +27,6 @@ class SLNetMobile(LivenessModel):
 
     margin = MOBILE_MARGIN
     registration = "homography"
-    focus = MOBILE_FOCUS
 
     def __init__(
         self, input_size: int = 64, width: float = 1.0, operation: str | Sequence[str] = "parallax",

@@ -55,7 +55,6 @@ class Recipe(BaseModel):
     landmarks: Path | None = None
     detector: Path | None = None
     margin: float | None = Field(default=None, ge=0.5, le=4)
-    focus: float | None = Field(default=None, ge=0.5, le=1)
     max_apcer: float | None = Field(default=0.01, ge=0, le=1)
 
     live_label: Literal["0", "1"] | None = None

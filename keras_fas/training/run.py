@@ -17,7 +17,7 @@ from keras_fas.faces.cropping import Cropper
 from keras_fas.faces.detection import as_detector
 from keras_fas.files import refuse_overwrite, write_json
 from keras_fas.inference.loading import RUN_MODEL, LoadedModel, load_model
-from keras_fas.inference.spec import ModelSpec, read_model_file
+from keras_fas.inference.spec import ModelSpec
 from keras_fas.progress import say
 from keras_fas.quiet import quiet
 from keras_fas.training.corpus import Corpus
@@ -77,24 +77,20 @@ def train(
             f"{out} was started as {stored.arch} on other data or another model ({stored.data}). Start a new run."
         )
 
-    begun = stored and (folder.path / RUN_MODEL).exists()
-
     def make_model() -> keras.Model:
         """A resumed run keeps the model that it stored, even if a name or a default now means another."""
         keras.utils.set_random_seed(recipe.seed)
         builder = None if init else find_builder(arch or name)
         model = build(builder, recipe.model, dataset) if builder else load_model(str(init), imports, True).keras_model
-        saved = folder.load_checkpoint() if begun else None
+        saved = folder.load_checkpoint() if stored and (folder.path / RUN_MODEL).exists() else None
         if saved and not fits(model.variables, saved.weights):
             return load_model(folder.path, [*imports, *([builder.__module__] if builder else [])]).keras_model
         return model
 
     judge = make_model()
     spec = _tuning_spec(start.spec, dataset) if start else _fresh_spec(describe(judge, name), recipe)
-    stored_spec = read_model_file(folder.path / RUN_MODEL)[1] if begun else None
     spec = spec.replace(
         architecture=name,
-        focus=recipe.focus or (stored_spec or spec).focus,
         protocol=recipe.protocol,
         max_apcer=recipe.max_apcer,
         trained_on=run.fingerprint,

@@ -18,59 +18,30 @@ from keras_fas.training.folder import METRICS
 
 @dataclass(frozen=True)
 class Plan:
-    """`polishing` is a second, short training on other subjects, which starts from the first.
-
-    `fitting` has yet others for the int8 ranges and the threshold; without it, export uses the training data.
-    """
+    """`fitting` has other subjects for the int8 ranges and the threshold, so that export needs no training data."""
 
     arch: str
-    training: tuple[Simulation, dict[str, Any]]
-    polishing: tuple[Simulation, dict[str, Any]] | None = None
+    settings: dict[str, Any]
+    training: Simulation
     fitting: Simulation | None = None
 
 
 TEST_SEED = 2  # of the subjects on which the model card is measured; no plan may use it
 _HARD = ("hollow", "hollow", "replay", "outline", "wrapped", "mismatch")  # these get further clips
-_HARDEST = ("replay", "replay", "replay", "outline", "hollow", "mismatch", "mismatch")
 _STEREO = Simulation(
     "stereo", 13_600, 1, 1, (*ALL_SPECIES["stereo"], *_HARD), live_clips=12, held_out=(600, 0), size=(192, 192)
 )
 PLANS = {
     "stereo": Plan(
         "slnet-mobile",
-        training=(
-            _STEREO,
-            {
-                "epochs": 38,
-                "batch_size": 1024,
-                "weight_decay": 0.05,
-                "jitter_copies": 1,
-                "mismatch": 0.02,
-                "warp": 0.6,
-                "focus": 1,
-            },
-        ),
-        polishing=(
-            replace(_STEREO, subjects=2700, seed=4, species=(*ALL_SPECIES["stereo"], *_HARDEST), held_out=(300, 0)),
-            {
-                "epochs": 12,
-                "batch_size": 256,
-                "learning_rate": 2e-4,
-                "jitter_copies": 1,
-                "mismatch": 0.02,
-                "flatten": 0,
-                "warp": 0.3,
-                "focus": 0.8,
-            },
-        ),
-        fitting=replace(_STEREO, subjects=2100, seed=3, live_clips=3, held_out=(2000, 0)),
+        {"epochs": 38, "jitter_copies": 1, "weight_decay": 0.05, "batch_size": 1024, "mismatch": 0.02, "warp": 0.6},
+        _STEREO,
+        replace(_STEREO, subjects=2100, seed=3, live_clips=3, held_out=(2000, 0)),
     ),
     "multimodal": Plan(
         "msfa-mobile",
-        training=(
-            Simulation("multimodal", 2800, 1, 1, live_clips=12, held_out=(400, 0), size=(160, 160)),
-            {"epochs": 14, "max_apcer": 0.001},
-        ),
+        {"epochs": 14, "max_apcer": 0.001},
+        Simulation("multimodal", 2800, 1, 1, live_clips=12, held_out=(400, 0), size=(160, 160)),
     ),
 }
 
@@ -78,29 +49,26 @@ PLANS = {
 def pretrain(kind: str, out: Path, portraits: Path | None, heads: Path | None, **settings: Any) -> list[Path]:
     """Simulate, train and export, skipping what is done. Returns the `.keras` and `.tflite` files."""
     plan = choose("kind of camera", kind, PLANS)
+    data, run = out / f"{kind}-data", out / f"{kind}-run"
 
-    def simulated(simulation: Simulation, name: str) -> Path:
-        if not (out / name / "manifest.csv").exists():
-            replace(simulation, portraits=portraits, heads=heads).write(out / name)
-        return out / name
+    def simulated(simulation: Simulation, folder: Path) -> Path:
+        if not (folder / "manifest.csv").exists():
+            replace(simulation, portraits=portraits, heads=heads).write(folder)
+        return folder
 
-    def trained(stage: tuple[Simulation, dict[str, Any]], name: str, **start: Any) -> Path:
-        run, data = out / f"{name}-run", f"{name}-data"
-        if (out / data).exists() or not (run / METRICS).exists():  # a finished run may come alone, from another machine
-            train(simulated(stage[0], data), out=run, resume=True, **start, **stage[1] | settings)
-        return run
-
-    run = trained(plan.training, kind, arch=plan.arch)
+    if data.exists() or not (run / METRICS).exists():  # a finished run may come alone, from another machine
+        train(simulated(plan.training, data), out=run, arch=plan.arch, resume=True, **plan.settings | settings)
     start_keras()
     import keras
 
     if keras.backend.backend() != "tensorflow":
-        say(f"{run} is trained. To finish, repeat the command with KERAS_BACKEND=tensorflow, on any machine.")
+        say(f"{run} is trained. To export it, repeat the command with KERAS_BACKEND=tensorflow, on any machine.")
         return []
-    if plan.polishing:
-        run = trained(plan.polishing, f"{kind}-polishing", init=run)
-    data = simulated(plan.fitting, f"{kind}-fitting") if plan.fitting else simulated(plan.training[0], f"{kind}-data")
-    return _shipped(run, data, out / kind)
+    return _shipped(
+        run,
+        simulated(plan.fitting, out / f"{kind}-fitting") if plan.fitting else simulated(plan.training, data),
+        out / kind,
+    )
 
 
 def _shipped(run: Path, data: Path, stem: Path) -> list[Path]:

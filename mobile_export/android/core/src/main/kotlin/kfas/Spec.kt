@@ -17,7 +17,6 @@ class Spec private constructor(json: JSONObject) {
     val cropSize: Int = json.getInt("crop_size")
     val margin: Double = json.getDouble("margin")
     val registration: String? = json.textOrNull("registration")
-    val focus: Double = json.optDouble("focus", 1.0)
     val depthKind: String? = json.textOrNull("depth_kind")
     val threshold: Double = json.getDouble("threshold")
     val windowFrames: Int = json.getJSONObject("video").getInt("frames")

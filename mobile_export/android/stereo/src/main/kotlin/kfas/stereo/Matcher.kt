@@ -11,7 +11,7 @@ import org.opencv.core.Size
 import org.opencv.imgproc.Imgproc
 
 /** The OpenCV calls of `faces/matching.py`. */
-internal class Matcher(private val focus: Double) {
+internal class Matcher {
     private val grid = Grid()
     private var bytes = ByteArray(0)
     private val cells = Mat()
@@ -37,14 +37,14 @@ internal class Matcher(private val focus: Double) {
     fun findInLeft(left: Frame, right: Frame, box: FaceBox, hint: FaceBox?): FaceBox {
         var zoom = left.height.toDouble() / right.height
         if (hint != null && hint.side / (box.side * zoom) !in 0.8..1.25) zoom = hint.side / box.side
-        val side = box.side * focus * zoom
+        val side = box.side * zoom
         val region = (hint?.square(1.7) ?: left.bounds).run { FaceBox(x, y, maxOf(width, side), maxOf(height, side)) }
-        pattern(right, box.square(focus), box.side * focus, face)
+        pattern(right, box.square(), box.side, face)
         pattern(left, region, side, scene)
         Imgproc.matchTemplate(scene, face, scores, Imgproc.TM_CCOEFF_NORMED)
         val best = Core.minMaxLoc(scores).maxLoc
         val step = 2 * side / FACE_CELLS
-        return FaceBox(region.x + best.x * step, region.y + best.y * step, side, side).grown(1 / focus)
+        return FaceBox(region.x + best.x * step, region.y + best.y * step, side, side)
     }
 
     private fun pattern(frame: Frame, region: FaceBox, faceSide: Double, out: Mat) {

@@ -23,8 +23,7 @@ class StereoCropper(private val spec: Spec) : Cropper {
         else -> throw ModelException("Registration by ${spec.registration} exists only in Python.")
     }
     private val guards = Guards(spec)
-    private val matcher = Matcher(spec.focus)
-    private val rim = ((FIT - FACE * spec.focus) / 2).toInt()
+    private val matcher = Matcher()
     private val leftView = View(size)
     private val rightView = View(size)
     private val crop = Mat()
@@ -33,7 +32,7 @@ class StereoCropper(private val spec: Spec) : Cropper {
     private val small = Mat()
     private val floats = Mat()
     private val target = Mat(FIT, FIT, CvType.CV_32F)
-    private val targetInside = target.submat(rim, FIT - rim, rim, FIT - rim)
+    private val targetInside = target.submat(RIM, FIT - RIM, RIM, FIT - RIM)
     private val moving = Mat()
     private val noMask = Mat()
     private val found = Mat(if (homography) 3 else 2, 3, CvType.CV_32F)
@@ -67,7 +66,7 @@ class StereoCropper(private val spec: Spec) : Cropper {
         leftView.crop(wide, scaling(1.0, -slack), (size + 2 * slack + 0.5).toInt())
         fittingPattern(crop, FIT, target)
         fittingPattern(wide, FIT + 2 * SLACK, moving)
-        val values = scaling(1.0, (SLACK + rim).toDouble()).values
+        val values = scaling(1.0, (SLACK + RIM).toDouble()).values
         val entries = FloatArray(3 * found.rows()) { values[it].toFloat() }
         found.put(0, 0, entries)
         val motion = if (homography) Video.MOTION_HOMOGRAPHY else Video.MOTION_TRANSLATION
@@ -79,7 +78,7 @@ class StereoCropper(private val spec: Spec) : Cropper {
         if (!(match >= spec.limits.minMatch)) throw Unusable("the two views do not show the same face")
         found.get(0, 0, entries)
         entries.forEachIndexed { i, entry -> values[i] = entry.toDouble() }
-        val inFit = scaling(1.0, -SLACK.toDouble()) * Warp(*values) * scaling(1.0, -rim.toDouble())
+        val inFit = scaling(1.0, -SLACK.toDouble()) * Warp(*values) * scaling(1.0, -RIM.toDouble())
         return scaling(size.toDouble() / FIT) * inFit * scaling(FIT.toDouble() / size)
     }
 
@@ -92,7 +91,7 @@ class StereoCropper(private val spec: Spec) : Cropper {
 
     private companion object {
         const val FIT = 32
-        const val FACE = 26
+        const val RIM = 3
         const val SLACK = 6
         val STOP = TermCriteria(TermCriteria.COUNT or TermCriteria.EPS, 12, 5e-4)
     }
