@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from helpers import ROOT, rows_of
+from helpers import ROOT, rows_of, start
 from own_models import tiny_depth
 
 from keras_fas.datasets.crops import cache_folder, prepare
@@ -63,6 +63,13 @@ def test_a_run_begun_on_tensorflow_resumes_on_jax(stereo_data):
 def test_a_cluster_is_refused_on_jax(stereo_data):
     done = on_jax(stereo_data, {"arch": "slnet-mobile", "out": "run"}, TF_CONFIG="{}")
     assert "KERAS_BACKEND=tensorflow" in done.stderr and not Path("run").exists()
+
+
+@pytest.mark.parametrize("command", ["demo --out demo", "export stereo --out m.tflite --quantize none"])
+def test_what_needs_tensorflow_is_refused_on_jax_before_any_work(command):
+    process = start(*command.split(), KERAS_BACKEND="jax")
+    assert "Error: Keras is running on jax" in process.communicate()[1] and process.returncode == 2
+    assert not list(Path().glob("**/*-data"))
 
 
 def test_workers_give_each_batch_whole_and_in_order_and_leave_no_crops(multimodal_data):

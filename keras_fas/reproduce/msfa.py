@@ -3,6 +3,7 @@
 import json
 from typing import Any
 
+from keras_fas.backend import start_keras
 from keras_fas.evaluation import plots
 from keras_fas.evaluation.metrics import FPR_TARGETS, Metrics
 from keras_fas.evaluation.protocols import MSFA_TESTS
@@ -39,6 +40,7 @@ def _rates(metrics: Metrics) -> list[str]:
 
 
 def reproduce(grid: Grid) -> None:
+    start_keras("tensorflow")  # which counts the multiply-adds, after all the training
     grid.begin("MSFA", _SMALL)
     runs = {name: grid.run(*cell, protocol="msfa") for name, cell in _CELLS.items()}
     runs["Random start"] = grid.run("random-start", "msfa", {}, protocol="msfa", stages=["live-doubled"])

@@ -9,7 +9,6 @@ from typing import Any
 import keras
 import tensorflow as tf
 
-from keras_fas.backend import start_keras
 from keras_fas.errors import InputError
 from keras_fas.inference.keras_file import call_by_name, every_layer
 from keras_fas.quiet import quiet
@@ -41,7 +40,6 @@ def _in_float_scope(layer: keras.Layer, call: Callable[..., Any], *args: Any, **
 
 def convert(model: keras.Model) -> bytes:
     """Batch 1, named inputs, the output `score`, builtin operators only."""
-    start_keras("tensorflow")
     signature = [{tensor.name: tf.TensorSpec((1, *tensor.shape[1:]), name=tensor.name) for tensor in model.inputs}]
     with (
         quiet(),

@@ -9,6 +9,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from keras_fas.backend import start_keras
 from keras_fas.datasets.readers import open_dataset
 from keras_fas.evaluation.evaluate import evaluate
 from keras_fas.evaluation.metrics import Metrics
@@ -69,6 +70,7 @@ def run_demo(out: Path, seed: int = 0, force: bool = False) -> Iterator[Outcome]
 def _make(out: Path, seed: int, kind: str) -> Path:
     share = str(max((os.cpu_count() or 1) // len(_PLANS), 1))
     os.environ.update(dict.fromkeys(("LOKY_MAX_CPU_COUNT", "TF_NUM_INTRAOP_THREADS", "TF_NUM_INTEROP_THREADS"), share))
+    start_keras("tensorflow")
     label_messages(kind)
     simulation, settings = _PLANS[kind]
     data, run = out / f"{kind}-data", out / f"{kind}-run"

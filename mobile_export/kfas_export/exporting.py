@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from keras_fas import pretrained
+from keras_fas.backend import start_keras
 from keras_fas.datasets.crops import CropSet, prepare
 from keras_fas.datasets.readers import open_dataset
 from keras_fas.errors import InputError, choose
@@ -66,6 +67,7 @@ def export(
     if not data and (mode == "int8" or prune):
         lost = f" The run's data, {run.data}, is gone." if run else ""
         raise InputError(f"int8 and pruning need data, and {model} has none.{lost} Pass --data, or --quantize float16.")
+    start_keras("tensorflow")
     loaded = load_model(model, imports, trainable=True)
     recipe = (run.recipe if run else default_recipe(loaded.spec.architecture)).changed(reading)
     graph, spec, rates = _make(loaded, mode, Path(data) if data else None, recipe, qat, prune, steps)

@@ -14,6 +14,7 @@ from keras_fas.simulation.dataset import Simulation
 from keras_fas.simulation.instruments import ALL_SPECIES
 from keras_fas.training import train
 from keras_fas.training.folder import METRICS
+from kfas_export.exporting import export
 
 
 @dataclass(frozen=True)
@@ -64,16 +65,11 @@ def pretrain(kind: str, out: Path, portraits: Path | None, heads: Path | None, *
     if keras.backend.backend() != "tensorflow":
         say(f"{run} is trained. To export it, repeat the command with KERAS_BACKEND=tensorflow, on any machine.")
         return []
-    return _shipped(
-        run,
-        simulated(plan.fitting, out / f"{kind}-fitting") if plan.fitting else simulated(plan.training, data),
-        out / kind,
-    )
+    fitting = simulated(plan.fitting, out / f"{kind}-fitting") if plan.fitting else simulated(plan.training, data)
+    return _shipped(run, fitting, out / kind)
 
 
 def _shipped(run: Path, data: Path, stem: Path) -> list[Path]:
-    from kfas_export.exporting import export
-
     exported, files = export(run, run / "model.tflite", data=data, force=True), []
     for source in (run / RUN_MODEL, exported.path):
         content, spec = read_model_file(source)
