@@ -12,6 +12,7 @@ from helpers import ROOT, clip
 
 from keras_fas import InputError, LivenessChecker
 from keras_fas.datasets.readers import open_dataset
+from keras_fas.faces.registration import find_in_left
 from keras_fas.inference.loading import load_model
 from keras_fas.simulation.instruments import ALL_SPECIES
 from keras_fas.simulation.studio import Studio
@@ -180,18 +181,21 @@ def test_a_second_face_ends_the_verdict_as_soon_as_a_still_would_see_it(multimod
 @pytest.mark.parametrize("kind", ["stereo", "multimodal"])
 def test_a_photo_slid_over_a_tracked_face_gets_no_verdict_from_it(kind):
     """The photo shows the very face, in the very place, so tracking alone could not tell."""
-    images, frames = clip(kind)[0].images, []
-    photo = images | (
-        {"depth": images["depth"] * 0 + 400}
-        if kind == "multimodal"
-        else {"left": np.roll(images["right"], 9, 1) // 8 * 7}
-    )
-    for covered in [0] * 4 + list(np.linspace(0.1, 1, 10)) + [1] * 4:
+    images, face, frames = clip(kind)[0].images, clip(kind)[0].box.square(), []
+    width = next(iter(images.values())).shape[1]
+    if kind == "multimodal":
+        photo = images | {"depth": images["depth"] * 0 + 400}
+    else:
+        right, face = face, find_in_left(images["left"], images["right"], face, None)
+        photo = images | {
+            "left": np.roll(images["right"], (round(face.y - right.y), round(face.x - right.x)), (0, 1)) // 8 * 7
+        }
+    for edge in [0] * 4 + list(face.x + np.linspace(0.1, 1, 10) * face.width) + [width] * 4:
         frames.append(
             {
-                name: np.where((np.indices(image.shape)[1] < covered * image.shape[1]), photo[name], image)
+                name: np.where(np.indices(image.shape)[1] < edge / width * image.shape[1], photo[name], image)
                 for name, image in images.items()
             }
         )
     verdicts = letters(LivenessChecker.load(kind).video(), frames)
-    assert verdicts[:4] == "uull" and "l" not in verdicts[9:]
+    assert verdicts[:4] == "uull" and "l" not in verdicts[10:]  # from where it covers 70% of the face
