@@ -34,7 +34,7 @@ _PLANS: dict[str, tuple[dict[str, Any], dict[str, Any]]] = {
             "live_clips": 4,
             "size": (192, 192),
         },
-        {"arch": "slnet-mobile", "epochs": 22, "clutter": 0},
+        {"arch": "slnet-mobile", "warp": 0.6, "epochs": 22, "clutter": 0},
     ),
     "multimodal": (
         {"subjects": 330, "species": (*PAPER_SPECIES["multimodal"], "print"), "live_clips": 5, "size": (160, 160)},
