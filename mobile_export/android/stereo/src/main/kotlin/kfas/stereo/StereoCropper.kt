@@ -6,20 +6,17 @@ import kfas.Guards
 import kfas.ModelException
 import kfas.Spec
 import kfas.Unusable
-import org.opencv.core.CvException
 import org.opencv.core.CvType
 import org.opencv.core.Mat
 import org.opencv.core.Size
-import org.opencv.core.TermCriteria
 import org.opencv.imgproc.Imgproc
-import org.opencv.video.Video
 
-/** Lays the left view over the right with the OpenCV calls of `faces/registration.py`. Load OpenCV first. */
+/** Lays the left view over the right as `faces/registration.py` does. Load OpenCV first. */
 class StereoCropper(private val spec: Spec) : Cropper {
     private val size = spec.cropSize
-    private val homography = when (spec.registration) {
-        "homography" -> true
-        "translation" -> false
+    private val free = when (spec.registration) {
+        "homography" -> IntArray(8) { it }
+        "translation" -> intArrayOf(2, 5)
         else -> throw ModelException("Registration by ${spec.registration} exists only in Python.")
     }
     private val guards = Guards(spec)
@@ -34,8 +31,7 @@ class StereoCropper(private val spec: Spec) : Cropper {
     private val target = Mat(FIT, FIT, CvType.CV_32F)
     private val targetInside = target.submat(RIM, FIT - RIM, RIM, FIT - RIM)
     private val moving = Mat()
-    private val noMask = Mat()
-    private val found = Mat(if (homography) 3 else 2, 3, CvType.CV_32F)
+    private val ecc = Ecc(FIT - 2 * RIM, FIT + 2 * SLACK, free)
 
     override fun crop(capture: Capture, crops: Map<String, FloatArray>) {
         val (left, right) = capture.frames.getValue("left") to capture.frames.getValue("right")
@@ -66,19 +62,10 @@ class StereoCropper(private val spec: Spec) : Cropper {
         leftView.crop(wide, scaling(1.0, -slack), (size + 2 * slack + 0.5).toInt())
         fittingPattern(crop, FIT, target)
         fittingPattern(wide, FIT + 2 * SLACK, moving)
-        val values = scaling(1.0, (SLACK + RIM).toDouble()).values
-        val entries = FloatArray(3 * found.rows()) { values[it].toFloat() }
-        found.put(0, 0, entries)
-        val motion = if (homography) Video.MOTION_HOMOGRAPHY else Video.MOTION_TRANSLATION
-        val match = try {
-            Video.findTransformECC(targetInside, moving, found, motion, STOP, noMask, 1)
-        } catch (diverged: CvException) {
-            Double.NaN
-        }
+        val found = scaling(1.0, (SLACK + RIM).toDouble())
+        val match = ecc.align(targetInside, moving, found)
         if (!(match >= spec.limits.minMatch)) throw Unusable("the two views do not show the same face")
-        found.get(0, 0, entries)
-        entries.forEachIndexed { i, entry -> values[i] = entry.toDouble() }
-        val inFit = scaling(1.0, -SLACK.toDouble()) * Warp(*values) * scaling(1.0, -RIM.toDouble())
+        val inFit = scaling(1.0, -SLACK.toDouble()) * found * scaling(1.0, -RIM.toDouble())
         return scaling(size.toDouble() / FIT) * inFit * scaling(FIT.toDouble() / size)
     }
 
@@ -93,6 +80,5 @@ class StereoCropper(private val spec: Spec) : Cropper {
         const val FIT = 32
         const val RIM = 3
         const val SLACK = 6
-        val STOP = TermCriteria(TermCriteria.COUNT or TermCriteria.EPS, 12, 5e-4)
     }
 }
