@@ -24,7 +24,7 @@ def _fill(files: dict[str, Path], slot: int, batch: Batch) -> np.ndarray:
 
 
 class Workers:
-    """Crops come back through a ring of slots in mapped files, which is several times as fast as a pipe."""
+    """Crops come back through a ring of slots in mapped files, so that this process unpickles no pixels."""
 
     def __init__(self, feed: Feed) -> None:
         count, record = min(max(joblib.cpu_count() - 1, 1), 16), record_type(feed.crops.framing)
