@@ -6,6 +6,7 @@ FOLDER gets 3,000 subjects, so 3,000 captures of each species, unless it has the
 
 import argparse
 from dataclasses import replace
+from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
@@ -61,6 +62,11 @@ def main() -> None:
     moved = [replace(c, boxes={k: nudged(box, n) for k, box in c.boxes.items()}) for n, c in enumerate(some.captures)]
     flipped = (score_crops(model.network, prepare(moved, model.cropper())).score >= model.threshold) != accepted
     print(f"flips when the box changes by 15%: {percent(flipped.mean())} (live {percent(flipped[live[rows]].mean())})")
+    if args.kind == "stereo":
+        pairs = [capture for capture in result.crops.captures if capture.live]
+        mixed = [replace(a, sources=a.sources | {"left": b.sources["left"]}) for a, b in pairwise([*pairs, pairs[0]])]
+        passed = score_crops(model.network, prepare(mixed, model.cropper())).score >= model.threshold
+        print(f"live with the next subject's left view: {passed.sum()} of {len(mixed)} accepted")
     twin = load_model(args.kind, trainable=True)
     by_twin = score_crops(twin.network, some).score >= twin.threshold
     print(f"agreement with Keras: {percent((by_twin == accepted).mean())}")

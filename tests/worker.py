@@ -17,7 +17,7 @@ if __name__ == "__main__":
     if not sys.argv[2]:
         cpu = tf.config.list_physical_devices("CPU")[0]
         tf.config.set_logical_device_configuration(cpu, [tf.config.LogicalDeviceConfiguration()] * 2)
-        devices.find_devices = lambda: devices.Devices(tf.distribute.MirroredStrategy(["CPU:0", "CPU:1"]))
+        devices.find_devices = lambda: devices.TensorFlowDevices(tf.distribute.MirroredStrategy(["CPU:0", "CPU:1"]))
     seen, run, batch = [], loop.Loop.run, pipeline.Feed.batch
     pipeline.Feed.batch = lambda self, captures, *place: seen.extend(captures) or batch(self, captures, *place)
 

@@ -8,7 +8,7 @@ from keras_fas.datasets.crops import CropSet
 from keras_fas.evaluation.scores import Scores
 from keras_fas.evaluation.thresholds import choose_threshold
 from keras_fas.faces.cropping import Crops
-from keras_fas.inference.loading import Network
+from keras_fas.inference.looks import Network, score_batch
 from keras_fas.inference.spec import ModelSpec
 
 
@@ -16,7 +16,7 @@ def score_crops(network: Network, crops: CropSet, change: Callable[[Crops], Crop
     """One score for each capture; an unusable one is undecided."""
     score = np.full(len(crops.captures), -np.inf)
     for indices, batch in crops.batches():
-        score[indices] = network(change(batch) if change else batch)
+        score[indices] = score_batch(network, crops.framing, change(batch) if change else batch)
     return Scores.of(
         score=score,
         live=[capture.live for capture in crops.captures],

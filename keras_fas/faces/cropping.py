@@ -12,7 +12,7 @@ from keras_fas.faces.boxes import Box
 from keras_fas.faces.detection import Detector, find_face, hog
 from keras_fas.faces.framing import Framing
 from keras_fas.faces.landmarks import eye_corner, load_predictor
-from keras_fas.faces.registration import NOT_THE_SAME_FACE, View, find_in_left, fit
+from keras_fas.faces.registration import MIDDLE, WHOLE, Part, View, find_in_left, fit
 from keras_fas.faces.sampling import sample, sample_smoothly, whole_frame
 from keras_fas.streams import CHANNELS, Frames, depth_kind_of, reference_of
 
@@ -92,12 +92,18 @@ class Cropper:
         right_crop = View(right, box.square(margin), size, 1.1).crop()
         guards.check_picture("right", right_crop, limits)
         guards.check_views_differ(left, right, box, limits)
-        found = find_in_left(left, right, box, hint)
+
+        def register(part: Part) -> tuple[Box, np.ndarray, float]:
+            found = find_in_left(left, right, box, hint, part)
+            view = View(left, found.square(margin), size, 1.5)
+            return found, *fit(view, right_crop, self.framing.registration == "homography", part)
+
+        found, left_crop, match = first = register(WHOLE)
+        if self.framing.second_look and match < self.framing.second_look.match:
+            found, left_crop, match = max(first, register(MIDDLE), key=lambda tried: tried[2])
         guards.check_box("left", found, left, limits, limits.min_face)
-        view = View(left, found.square(margin), size, 1.5)
-        left_crop, match = fit(view, right_crop, self.framing.registration == "homography")
         if not match >= limits.min_match:
-            raise Unusable(NOT_THE_SAME_FACE)
+            raise Unusable("the two views do not show the same face")
         if self.framing.registration == "landmarks" and self.landmarks:
             left_face = hint or find_face(left, self.detector)
             shift = np.subtract(eye_corner(left, left_face, self.landmarks), eye_corner(right, box, self.landmarks))

@@ -32,6 +32,16 @@ class Limits(BaseModel):
     min_difference: float = 0.25  # mean difference of the views under the box, in grey levels
 
 
+class SecondLook(BaseModel):
+    """When a stereo capture is a close call, which is worth more time. Clear captures cost nothing more."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+    match: float = 0.75  # views that correlate less are also searched and fitted by the middle of the face
+    lowest: float = -2.5  # a score from here
+    highest: float = 4.5  # to here gives way to the mean over several looks
+
+
 class Framing(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
@@ -42,6 +52,7 @@ class Framing(BaseModel):
     registration: Registration | None = None
     depth_kind: Literal["metric", "relative"] | None = None
     limits: Limits = Limits()
+    second_look: SecondLook | None = None
 
     @classmethod
     def for_looking(cls, streams: Collection[str]) -> "Framing":

@@ -4,22 +4,30 @@ Under the best homography any flat object cancels, on any rig, and what remains 
 """
 
 import math
-from typing import Any
+from typing import Any, NamedTuple
 
 import cv2
 import numpy as np
 
-from keras_fas.errors import Unusable
 from keras_fas.faces.boxes import Box
 from keras_fas.faces.matching import local_contrast, locate, pattern
 from keras_fas.faces.sampling import whole_frame
 
-NOT_THE_SAME_FACE = "the two views do not show the same face"
 _FIT = 32  # the fit sees the crop at this size,
-_RIM = 3  # less a rim that is mostly background,
-_SLACK = 6  # and may look this far outside the crop in the left view
+_SLACK = 6  # and may look this far outside it in the left view
 _NO_MASK: Any = None
 _STOP = (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 12, 5e-4)
+
+
+class Part(NamedTuple):
+    """How much of the face registers the views."""
+
+    share: float  # of the box's side, in the search
+    rim: int  # of the fit's pixels, left out on each side
+
+
+WHOLE = Part(1.0, 3)
+MIDDLE = Part(0.65, 6)  # less steady, but not misled by a bold background or by something beside the face
 
 
 def _scaling(scale: float, x: float = 0, y: float = 0) -> np.ndarray:
@@ -49,21 +57,25 @@ class View:
         return cv2.warpPerspective(self.pixels, matrix, (size or self.size,) * 2, None, flags, cv2.BORDER_REPLICATE)
 
 
-def find_in_left(left: np.ndarray, right: np.ndarray, box: Box, hint: Box | None) -> Box:
+def find_in_left(left: np.ndarray, right: np.ndarray, box: Box, hint: Box | None, part: Part = WHOLE) -> Box:
     """Where the right view's face is in the left view: near `hint`, or anywhere."""
     zoom = left.shape[0] / right.shape[0]
     if hint and not 0.8 <= hint.side / (box.side * zoom) <= 1.25:  # less is only the detector's wobble
         zoom = hint.side / box.side
     region = hint.square(1.7) if hint else whole_frame(left)
-    return locate(pattern(right, box.square(), box.side), left, region, box.side * zoom)[0]
+    side = box.side * part.share
+    return locate(pattern(right, box.square(part.share), side), left, region, side * zoom)[0].square(1 / part.share)
 
 
-def fit(left: View, right_crop: np.ndarray, homography: bool) -> tuple[np.ndarray, float]:
-    """The left crop under the best homography or translation, and its correlation with the right crop."""
-    slack = _SLACK * left.size / _FIT
+def fit(left: View, right_crop: np.ndarray, homography: bool, part: Part = WHOLE) -> tuple[np.ndarray, float]:
+    """The left crop under the best homography or translation, and its correlation with the right crop.
+
+    A fit that diverges gives the plain crop, and a correlation of -1.
+    """
+    slack, rim = _SLACK * left.size / _FIT, part.rim
     wide = left.crop(_scaling(1, -slack, -slack), int(left.size + 2 * slack + 0.5))
-    target = _fitting_pattern(right_crop, _FIT)[_RIM:-_RIM, _RIM:-_RIM]
-    start = _scaling(1, _SLACK + _RIM, _SLACK + _RIM)
+    target = _fitting_pattern(right_crop, _FIT)[rim:-rim, rim:-rim]
+    start = _scaling(1, _SLACK + rim, _SLACK + rim)
     rows, motion = (3, cv2.MOTION_HOMOGRAPHY) if homography else (2, cv2.MOTION_TRANSLATION)
     try:
         match, found = cv2.findTransformECC(
@@ -71,12 +83,28 @@ def fit(left: View, right_crop: np.ndarray, homography: bool) -> tuple[np.ndarra
             motion, _STOP, _NO_MASK, 1,
         )  # fmt: skip
     except cv2.error:
-        raise Unusable(NOT_THE_SAME_FACE) from None
+        return left.crop(), -1.0
     warp = np.eye(3)
     warp[:rows] = found
     enlarge = _scaling(left.size / _FIT)
-    warp = enlarge @ _scaling(1, -_SLACK, -_SLACK) @ warp @ _scaling(1, -_RIM, -_RIM) @ _scaling(_FIT / left.size)
+    warp = enlarge @ _scaling(1, -_SLACK, -_SLACK) @ warp @ _scaling(1, -rim, -rim) @ _scaling(_FIT / left.size)
     return left.crop(warp), match
+
+
+def further_looks(left: np.ndarray, right: np.ndarray) -> list[tuple[np.ndarray, np.ndarray]]:
+    """Registered crops fitted again by the middle and enlarged, then reduced; then mirror images of all three pairs."""
+    size, (left, right) = len(left), (crop.clip(0, 255).astype(np.uint8) for crop in (left, right))
+
+    def view(crop: np.ndarray) -> View:
+        return View(crop, whole_frame(crop), size, 1)
+
+    def zoomed(crop: np.ndarray, zoom: float) -> np.ndarray:
+        corner = size * (1 - 1 / zoom) / 2
+        return view(crop).crop(_scaling(1 / zoom, corner, corner))
+
+    refitted = fit(view(left), right, True, MIDDLE)[0]
+    looks = [(zoomed(one, zoom), zoomed(right, zoom)) for one, zoom in ((refitted, 1.1), (left, 0.9))]
+    return looks + [(one[:, ::-1], other[:, ::-1]) for one, other in ((left, right), *looks)]
 
 
 def _fitting_pattern(crop: np.ndarray, size: int) -> np.ndarray:

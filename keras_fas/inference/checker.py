@@ -13,6 +13,7 @@ from keras_fas.faces.boxes import Box
 from keras_fas.faces.cropping import Cropper, Crops
 from keras_fas.faces.detection import Detector
 from keras_fas.inference.loading import LoadedModel, load_model
+from keras_fas.inference.looks import score_batch
 from keras_fas.inference.verdict import Result, Verdict
 from keras_fas.inference.video import VideoChecker
 from keras_fas.parallel import ordered_map
@@ -90,7 +91,7 @@ class LivenessChecker:
     def _decide(self, crops: Crops | str, box: Box | None) -> Result:
         if isinstance(crops, str):
             return self.undecided(crops, box)
-        score = float(self.model.network({name: crop[None] for name, crop in crops.items()})[0])
+        score = float(score_batch(self.model.network, self.spec, {name: crop[None] for name, crop in crops.items()})[0])
         if not math.isfinite(score):
             return self.undecided("the model's score is not finite", box)
         if score >= self.threshold:

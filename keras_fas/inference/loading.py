@@ -1,24 +1,22 @@
 """From a pretrained name, a run folder or a file to a network and its spec."""
 
 import importlib
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-import numpy as np
-
 from keras_fas import pretrained
 from keras_fas.backend import start_keras
 from keras_fas.errors import InputError
-from keras_fas.faces.cropping import Cropper, Crops
+from keras_fas.faces.cropping import Cropper
 from keras_fas.faces.detection import Detector, as_detector
 from keras_fas.inference.litert import LiteRTNetwork
+from keras_fas.inference.looks import Network
 from keras_fas.inference.spec import ModelSpec, read_model_file
 from keras_fas.quiet import quiet
 
-Network = Callable[[Crops], np.ndarray]
 RUN_MODEL = "model.keras"
 
 

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from keras_fas.errors import InputError, explain
-from keras_fas.faces.framing import Framing
+from keras_fas.faces.framing import Framing, SecondLook
 
 if TYPE_CHECKING:
     from keras_fas.datasets.capture import Dataset
@@ -52,6 +52,10 @@ class ModelSpec(Framing):
 
     def replace(self, **changes: Any) -> "ModelSpec":
         return ModelSpec(**self.model_dump() | changes)
+
+    def with_second_look(self) -> "ModelSpec":
+        """Views that get two tries at registration must match better."""
+        return self.replace(second_look=SecondLook(), limits=self.limits.model_copy(update={"min_match": 0.65}))
 
     def require_dataset(self, dataset: "Dataset") -> None:
         """Refuse data from another kind of camera, or with the other kind of depth."""

@@ -1,8 +1,8 @@
 """Where training runs: one device, all of this machine's GPUs, or the workers in `TF_CONFIG`."""
 
 import os
+from abc import ABC, abstractmethod
 from contextlib import AbstractContextManager, nullcontext
-from dataclasses import dataclass
 from functools import cache
 from typing import Any
 
@@ -15,38 +15,48 @@ from keras_fas.training.pipeline import Feed
 from keras_fas.training.step import Stepper
 
 
-@dataclass(frozen=True)
-class Devices:
-    strategy: Any = None  # TensorFlow's. JAX has none, and trains on its first device
+class Devices(ABC):
+    """One device, unless a subclass says otherwise."""
 
-    @property
-    def replicas(self) -> int:
-        return self.strategy.num_replicas_in_sync if self.strategy else 1
-
-    @property
-    def is_chief(self) -> bool:
-        return self.replicas == 1 or self.strategy.extended.should_checkpoint
+    replicas = 1
+    is_chief = True
 
     def from_chief(self, values: list[float]) -> list[float]:
         """The first replica's values, so that all workers take the same decision."""
-        if self.replicas == 1:
-            return values
+        return values
+
+    def scope(self) -> AbstractContextManager[Any]:
+        """Build the model to be trained inside this."""
+        return nullcontext()
+
+    @abstractmethod
+    def stepper(self, model: keras.Model, feed: Feed) -> Stepper: ...
+
+
+class JaxDevice(Devices):
+    def stepper(self, model: keras.Model, feed: Feed) -> Stepper:
+        from keras_fas.training.step_jax import JaxStepper
+
+        return JaxStepper(model, feed)
+
+
+class TensorFlowDevices(Devices):
+    def __init__(self, strategy: Any) -> None:
+        self.strategy, self.replicas = strategy, strategy.num_replicas_in_sync
+        self.is_chief = self.replicas == 1 or strategy.extended.should_checkpoint
+
+    def from_chief(self, values: list[float]) -> list[float]:
         own = ops.convert_to_tensor([values], "float64")
         spread = self.strategy.experimental_distribute_values_from_function(lambda _: own)
         return np.asarray(self.strategy.gather(spread, 0))[0].tolist()
 
     def scope(self) -> AbstractContextManager[Any]:
-        """Build the model to be trained inside this."""
-        return self.strategy.scope() if self.strategy else nullcontext()
+        return self.strategy.scope()
 
     def stepper(self, model: keras.Model, feed: Feed) -> Stepper:
-        if self.strategy:
-            from keras_fas.training.step_tensorflow import TensorFlowStepper
+        from keras_fas.training.step_tensorflow import TensorFlowStepper
 
-            return TensorFlowStepper(model, feed, self.strategy)
-        from keras_fas.training.step_jax import JaxStepper
-
-        return JaxStepper(model, feed)
+        return TensorFlowStepper(model, feed, self.strategy)
 
 
 @cache
@@ -55,13 +65,13 @@ def find_devices() -> Devices:
     if keras.backend.backend() == "jax":
         if os.environ.get("TF_CONFIG"):
             raise InputError("TF_CONFIG is set, but JAX trains on one device. Set KERAS_BACKEND=tensorflow.")
-        return Devices()
+        return JaxDevice()
     import tensorflow as tf
 
     if os.environ.get("TF_CONFIG"):
         try:
-            return Devices(tf.distribute.MultiWorkerMirroredStrategy())
+            return TensorFlowDevices(tf.distribute.MultiWorkerMirroredStrategy())
         except (ValueError, KeyError, TypeError, AttributeError) as error:
             raise InputError(f"TF_CONFIG is not a cluster and a task ({error}). See docs/training.md.") from None
     gpus = tf.config.list_logical_devices("GPU")
-    return Devices(tf.distribute.MirroredStrategy() if len(gpus) > 1 else tf.distribute.get_strategy())
+    return TensorFlowDevices(tf.distribute.MirroredStrategy() if len(gpus) > 1 else tf.distribute.get_strategy())

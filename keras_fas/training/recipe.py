@@ -55,6 +55,7 @@ class Recipe(BaseModel):
     landmarks: Path | None = None
     detector: Path | None = None
     margin: float | None = Field(default=None, ge=0.5, le=4)
+    second_look: bool = False
     max_apcer: float | None = Field(default=0.01, ge=0, le=1)
 
     live_label: Literal["0", "1"] | None = None
@@ -128,7 +129,7 @@ PAPER_RECIPES |= dict.fromkeys(("slnet-stacked", "slnet-pixel"), PAPER_RECIPES["
 PAPER_RECIPES["mlfa-style"] = PAPER_RECIPES["msfa"]
 _OURS = Recipe(mismatch=0.06)
 _RECIPES = PAPER_RECIPES | {
-    "slnet-mobile": _OURS.changed({"optimizer": "muon", "learning_rate": 0.01, "species_loss": 1})
+    "slnet-mobile": _OURS.changed({"optimizer": "muon", "learning_rate": 0.01, "species_loss": 1, "second_look": True})
 }
 FINE_TUNING = {
     "epochs": 6, "optimizer": "adam", "learning_rate": 4e-4, "freeze_statistics": True, "species_loss": 0,

@@ -128,7 +128,9 @@ def _resolve(name: str, start: LoadedModel | None, stored: RunSettings | None, s
     recipe = default_recipe(name)
     if start:
         recipe = recipe.changed({"max_apcer": start.spec.max_apcer} | ({} if name in PAPER_RECIPES else FINE_TUNING))
-        if fixed := {"model", "margin", "registration"} & {key for key, value in settings.items() if value}:
+        if fixed := {"model", "margin", "registration", "second_look"} & {
+            key for key, value in settings.items() if value
+        }:
             raise InputError(f"--init keeps the model's own {' and '.join(sorted(fixed))}. Leave that setting out.")
     return recipe.changed(settings)
 
@@ -138,6 +140,8 @@ def _fresh_spec(spec: ModelSpec, recipe: Recipe) -> ModelSpec:
         spec = spec.replace(
             registration=recipe.registration or ("landmarks" if recipe.landmarks else spec.registration)
         )
+        if recipe.second_look and spec.registration == "homography":
+            spec = spec.with_second_look()
     elif recipe.drop_streams:
         spec = spec.replace(required=["depth"] if "depth" in spec.streams else spec.streams[:1])
     return spec.replace(margin=recipe.margin or spec.margin)

@@ -14,6 +14,7 @@ from keras_fas.faces.tracking import Tracker
 from keras_fas.images import decode_image, encode_image
 from keras_fas.inference.litert import LiteRTNetwork
 from keras_fas.inference.loading import load_model
+from keras_fas.inference.looks import score_batch
 from keras_fas.inference.spec import ModelSpec
 from kfas_export.graph import graph_facts
 from kfas_export.quantize import quantize
@@ -80,6 +81,9 @@ def benchmark(model: str | Path, imports: Sequence[str] = (), rounds: int = 200)
         "register_and_crop" if spec.kind == "stereo" else "crop": lambda: cropper.crop(frames, box, {}),
         "network": lambda: network(batch),
     }
+    if spec.second_look:  # whatever this capture scores, it is timed as a close call
+        always = spec.replace(second_look={"lowest": -1e30, "highest": 1e30})
+        stages["network_on_a_close_call"] = lambda: score_batch(network, always, batch)
     threads = cv2.getNumThreads()
     cv2.setNumThreads(1)
     try:

@@ -35,7 +35,15 @@ _STEREO = Simulation(
 PLANS = {
     "stereo": Plan(
         "slnet-mobile",
-        {"epochs": 38, "jitter_copies": 1, "weight_decay": 0.05, "batch_size": 1024, "mismatch": 0.02, "warp": 0.6},
+        {
+            "epochs": 38,
+            "jitter_copies": 1,
+            "weight_decay": 0.05,
+            "batch_size": 1024,
+            "mismatch": 0.02,
+            "warp": 0.6,
+            "max_apcer": 0.007,  # so that 1% holds on other subjects too
+        },
         _STEREO,
         replace(_STEREO, subjects=2100, seed=3, live_clips=3, held_out=(2000, 0)),
     ),
@@ -57,7 +65,7 @@ def pretrain(kind: str, out: Path, portraits: Path | None, heads: Path | None, *
             replace(simulation, portraits=portraits, heads=heads).write(folder)
         return folder
 
-    if data.exists() or not (run / METRICS).exists():  # a finished run may come alone, from another machine
+    if data.exists() or not (run / METRICS).exists() or not plan.fitting:  # else the run came from another machine
         train(simulated(plan.training, data), out=run, arch=plan.arch, resume=True, **plan.settings | settings)
     start_keras()
     import keras
@@ -65,8 +73,7 @@ def pretrain(kind: str, out: Path, portraits: Path | None, heads: Path | None, *
     if keras.backend.backend() != "tensorflow":
         say(f"{run} is trained. To export it, repeat the command with KERAS_BACKEND=tensorflow, on any machine.")
         return []
-    fitting = simulated(plan.fitting, out / f"{kind}-fitting") if plan.fitting else simulated(plan.training, data)
-    return _shipped(run, fitting, out / kind)
+    return _shipped(run, simulated(plan.fitting, out / f"{kind}-fitting") if plan.fitting else data, out / kind)
 
 
 def _shipped(run: Path, data: Path, stem: Path) -> list[Path]:

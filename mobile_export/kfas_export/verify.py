@@ -6,7 +6,7 @@ import numpy as np
 from keras_fas.errors import InputError
 from keras_fas.evaluation.metrics import Metrics, headline
 from keras_fas.faces.framing import Framing
-from keras_fas.inference.loading import Network
+from keras_fas.inference.looks import Network
 from keras_fas.streams import CHANNELS
 
 MAX_ACER_RISE = 0.005

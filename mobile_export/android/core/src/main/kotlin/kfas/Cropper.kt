@@ -27,6 +27,9 @@ class Capture internal constructor(val frames: Map<String, Frame>, val boxes: Ma
 /** Fills one array of raw values for each of the model's streams, or throws [Unusable]. */
 fun interface Cropper {
     fun crop(capture: Capture, crops: Map<String, FloatArray>)
+
+    /** Refills [crops] with each further look at the capture that was last cropped. */
+    fun furtherLooks(crops: Map<String, FloatArray>): Sequence<Map<String, FloatArray>> = emptySequence()
 }
 
 internal class MultimodalCropper(private val spec: Spec) : Cropper {

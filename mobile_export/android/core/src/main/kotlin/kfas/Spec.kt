@@ -22,6 +22,7 @@ class Spec private constructor(json: JSONObject) {
     val windowFrames: Int = json.getJSONObject("video").getInt("frames")
     val maxGapSeconds: Double = json.getJSONObject("video").getDouble("max_gap")
     val limits = Limits(json.getJSONObject("limits"))
+    val secondLook = json.optJSONObject("second_look")?.let(::SecondLook)
     val isStereo: Boolean get() = "left" in streams
 
     class Limits internal constructor(json: JSONObject) {
@@ -36,6 +37,11 @@ class Spec private constructor(json: JSONObject) {
         val maxDepthStep = json.getDouble("max_depth_step")
         val minMatch = json.getDouble("min_match")
         val minDifference = json.getDouble("min_difference")
+    }
+
+    class SecondLook internal constructor(json: JSONObject) {
+        val match = json.getDouble("match")
+        val scores = json.getDouble("lowest")..json.getDouble("highest")
     }
 
     companion object {

@@ -34,17 +34,17 @@ internal class Matcher {
     }
 
     /** Where the right view's face is in the left view: near [hint], or anywhere. */
-    fun findInLeft(left: Frame, right: Frame, box: FaceBox, hint: FaceBox?): FaceBox {
+    fun findInLeft(left: Frame, right: Frame, box: FaceBox, hint: FaceBox?, part: Part): FaceBox {
         var zoom = left.height.toDouble() / right.height
         if (hint != null && hint.side / (box.side * zoom) !in 0.8..1.25) zoom = hint.side / box.side
-        val side = box.side * zoom
+        val side = box.side * part.share * zoom
         val region = (hint?.square(1.7) ?: left.bounds).run { FaceBox(x, y, maxOf(width, side), maxOf(height, side)) }
-        pattern(right, box.square(), box.side, face)
+        pattern(right, box.square(part.share), box.side * part.share, face)
         pattern(left, region, side, scene)
         Imgproc.matchTemplate(scene, face, scores, Imgproc.TM_CCOEFF_NORMED)
         val best = Core.minMaxLoc(scores).maxLoc
         val step = 2 * side / FACE_CELLS
-        return FaceBox(region.x + best.x * step, region.y + best.y * step, side, side)
+        return FaceBox(region.x + best.x * step, region.y + best.y * step, side, side).square(1 / part.share)
     }
 
     private fun pattern(frame: Frame, region: FaceBox, faceSide: Double, out: Mat) {

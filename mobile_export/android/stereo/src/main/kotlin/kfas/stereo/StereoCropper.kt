@@ -2,14 +2,14 @@ package kfas.stereo
 
 import kfas.Capture
 import kfas.Cropper
+import kfas.FaceBox
 import kfas.Guards
 import kfas.ModelException
 import kfas.Spec
 import kfas.Unusable
+import org.opencv.core.Core
 import org.opencv.core.CvType
 import org.opencv.core.Mat
-import org.opencv.core.Size
-import org.opencv.imgproc.Imgproc
 
 /** Lays the left view over the right as `faces/registration.py` does. Load OpenCV first. */
 class StereoCropper(private val spec: Spec) : Cropper {
@@ -21,17 +21,13 @@ class StereoCropper(private val spec: Spec) : Cropper {
     }
     private val guards = Guards(spec)
     private val matcher = Matcher()
-    private val leftView = View(size)
-    private val rightView = View(size)
-    private val crop = Mat()
-    private val wide = Mat()
-    private val grey = Mat()
-    private val small = Mat()
+    private val fitters = Part.entries.associateWith { Fitter(size, it, free, matcher) }
+    private val view = View(size)
+    private val leftCrop = Mat()
+    private val rightCrop = Mat()
+    private val refitted = Mat()
+    private val look = Mat()
     private val floats = Mat()
-    private val target = Mat(FIT, FIT, CvType.CV_32F)
-    private val targetInside = target.submat(RIM, FIT - RIM, RIM, FIT - RIM)
-    private val moving = Mat()
-    private val ecc = Ecc(FIT - 2 * RIM, FIT + 2 * SLACK, free)
 
     override fun crop(capture: Capture, crops: Map<String, FloatArray>) {
         val (left, right) = capture.frames.getValue("left") to capture.frames.getValue("right")
@@ -39,46 +35,45 @@ class StereoCropper(private val spec: Spec) : Cropper {
         require(!left.isDeep && !right.isDeep) { "Stereo views must be YUV, RGBA or Y8 frames." }
         guards.checkBox("right", box, right)
         if (hint != null) guards.checkBox("left", hint, left)
-        rightView.load(right, box.square(spec.margin), 1.1)
-        rightView.crop(crop)
-        take("right", crops)
+        view.load(right, box.square(spec.margin), 1.1)
+        view.crop(rightCrop)
+        guards.checkPicture("right", fill(crops.getValue("right"), rightCrop), 0xFF)
         guards.checkViewsDiffer(left, right, box)
-        val face = matcher.findInLeft(left, right, box, hint)
-        guards.checkBox("left", face, left)
-        leftView.load(left, face.square(spec.margin), 1.5)
-        leftView.crop(crop, fit())
-        take("left", crops)
+
+        fun register(part: Part, out: Mat): Pair<FaceBox, Double> {
+            val face = matcher.findInLeft(left, right, box, hint, part)
+            view.load(left, face.square(spec.margin), 1.5)
+            return face to fitters.getValue(part).fit(view, rightCrop, out)
+        }
+
+        var best = register(Part.WHOLE, leftCrop)
+        if (spec.secondLook?.let { best.second < it.match } == true) {
+            val again = register(Part.MIDDLE, refitted)
+            if (again.second > best.second) best = again.also { refitted.copyTo(leftCrop) }
+        }
+        guards.checkBox("left", best.first, left)
+        if (!(best.second >= spec.limits.minMatch)) throw Unusable("the two views do not show the same face")
+        guards.checkPicture("left", fill(crops.getValue("left"), leftCrop), 0xFF)
     }
 
-    private fun take(stream: String, crops: Map<String, FloatArray>) {
+    override fun furtherLooks(crops: Map<String, FloatArray>) = sequence {
+        view.load(leftCrop)
+        fitters.getValue(Part.MIDDLE).fit(view, rightCrop, refitted)
+        for ((left, zoom) in listOf(leftCrop to 1.0, refitted to 1.1, leftCrop to 0.9)) {
+            for (mirrored in if (zoom == 1.0) listOf(true) else listOf(false, true)) {
+                for ((stream, crop) in listOf("left" to left, "right" to rightCrop)) {
+                    view.load(crop)
+                    view.crop(look, scaling(1 / zoom, size * (1 - 1 / zoom) / 2))
+                    if (mirrored) Core.flip(look, look, 1)
+                    fill(crops.getValue(stream), look)
+                }
+                yield(crops)
+            }
+        }
+    }
+
+    private fun fill(values: FloatArray, crop: Mat) = values.also {
         crop.convertTo(floats, CvType.CV_32F)
-        floats.get(0, 0, crops.getValue(stream))
-        guards.checkPicture(stream, crops.getValue(stream), 0xFF)
-    }
-
-    /** The best warp from the right crop, which [crop] holds, to the left one. */
-    private fun fit(): Warp {
-        val slack = SLACK.toDouble() * size / FIT
-        leftView.crop(wide, scaling(1.0, -slack), (size + 2 * slack + 0.5).toInt())
-        fittingPattern(crop, FIT, target)
-        fittingPattern(wide, FIT + 2 * SLACK, moving)
-        val found = scaling(1.0, (SLACK + RIM).toDouble())
-        val match = ecc.align(targetInside, moving, found)
-        if (!(match >= spec.limits.minMatch)) throw Unusable("the two views do not show the same face")
-        val inFit = scaling(1.0, -SLACK.toDouble()) * found * scaling(1.0, -RIM.toDouble())
-        return scaling(size.toDouble() / FIT) * inFit * scaling(FIT.toDouble() / size)
-    }
-
-    private fun fittingPattern(colour: Mat, side: Int, out: Mat) {
-        Imgproc.cvtColor(colour, grey, Imgproc.COLOR_RGB2GRAY)
-        Imgproc.resize(grey, small, Size(side.toDouble(), side.toDouble()), 0.0, 0.0, Imgproc.INTER_AREA)
-        matcher.localContrast(small, out)
-        Imgproc.GaussianBlur(out, out, Size(3.0, 3.0), 0.8)
-    }
-
-    private companion object {
-        const val FIT = 32
-        const val RIM = 3
-        const val SLACK = 6
+        floats.get(0, 0, it)
     }
 }

@@ -45,6 +45,16 @@ internal class View(private val size: Int) {
             pixels = levels[level++].also { Imgproc.pyrDown(pixels, it) }
         }
         if (fromCrop.values[0] >= 1.4) Imgproc.GaussianBlur(pixels, pixels, Size(3.0, 3.0), 0.0)
+        keep(pixels)
+    }
+
+    /** Takes a crop as the frame. */
+    fun load(crop: Mat) {
+        fromCrop = scaling(1.0)
+        keep(crop)
+    }
+
+    private fun keep(pixels: Mat) {
         Imgproc.cvtColor(pixels, reduced, Imgproc.COLOR_RGB2BGRA)
         val count = reduced.total().toInt()
         if (packed.size < count) {

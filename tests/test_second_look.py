@@ -1,0 +1,83 @@
+"""Close calls on stereo: a second registration, and the mean over several looks."""
+
+import cv2
+import numpy as np
+import pytest
+from helpers import clip
+from hypothesis import given
+from hypothesis import strategies as st
+
+from keras_fas import LivenessChecker
+from keras_fas.datasets.crops import prepare
+from keras_fas.datasets.readers import open_dataset
+from keras_fas.errors import Unusable
+from keras_fas.evaluation.scoring import score_crops
+from keras_fas.faces.cropping import Cropper
+from keras_fas.faces.registration import further_looks
+from keras_fas.inference.loading import load_model
+from keras_fas.inference.looks import score_batch
+from keras_fas.inference.spec import ModelSpec
+
+ONE_LOOK = ModelSpec(streams=("left", "right"), required=(), crop_size=64, margin=1.15, registration="homography")
+SEVERAL = ONE_LOOK.with_second_look()
+
+
+def test_the_looks_are_zooms_about_the_centre_and_mirror_images():
+    ramp = np.broadcast_to(4 * np.arange(64, dtype="uint8")[:, None], (64, 64, 3))
+    slopes = [4 / 1.1, 4 / 0.9, -4, -4 / 1.1, -4 / 0.9]
+    for (_, right), slope in zip(further_looks(ramp, ramp), slopes, strict=True):
+        np.testing.assert_allclose(right[32, 8:56, 0], 126 + slope * (np.arange(8, 56) - 31.5), atol=0.6)
+
+
+def test_a_look_fits_the_views_again():
+    shot = clip("stereo")[0]
+    right = Cropper(ONE_LOOK).crop(shot.images, shot.box, {})["right"]
+    refitted, only_zoomed = (
+        cv2.absdiff(*look)[12:-12, 12:-12].mean() for look in further_looks(np.roll(right, 2, 1), right)[:2]
+    )
+    assert refitted < 0.1 * only_zoomed
+
+
+@given(st.lists(st.sampled_from([-9, -2.6, -2.5, 0, 4.5, 4.6, np.nan]), min_size=1, max_size=5))
+def test_only_close_calls_get_the_mean_of_their_own_six_looks(firsts):
+    """Each capture is one grey level, and its five further looks score that level."""
+    levels = 10 * np.arange(len(firsts))
+    crops = np.broadcast_to(levels[:, None, None, None], (len(firsts), 64, 64, 3))
+    batch = {"left": crops, "right": crops}
+
+    def network(given):
+        return np.array(firsts, float) if given is batch else given["left"].mean((1, 2, 3))
+
+    expected = [
+        (one + 5 * level) / 6 if one in (-2.5, 0, 4.5) else one for one, level in zip(firsts, levels, strict=True)
+    ]
+    np.testing.assert_allclose(score_batch(network, SEVERAL, batch), expected)
+    np.testing.assert_array_equal(score_batch(network, ONE_LOOK, batch), firsts)
+
+
+def test_a_bold_background_that_misleads_the_search_gets_a_second_try():
+    shot = clip("stereo")[0]
+    (x, y), side = shot.box.centre, shot.box.side
+    rows, columns = np.mgrid[:240, :320]
+    face = np.maximum(abs(columns - x), abs(rows - y)) < 0.36 * side
+    wall = cv2.resize(np.random.default_rng(0).choice(np.uint8([0, 255]), (24, 32, 1)), (320, 240), interpolation=0)
+    left, right = (
+        np.where(face[..., None], shot.images["right"], np.roll(wall, shift, 1)[..., None]) for shift in (40, 0)
+    )
+    with pytest.raises(Unusable, match="same face"):
+        Cropper(ONE_LOOK).crop({"left": left, "right": right}, shot.box, {})
+    crops = Cropper(SEVERAL).crop({"left": left, "right": right}, shot.box, {})
+    found, a_pixel_off = (
+        cv2.absdiff(one, crops["right"])[20:-20, 20:-20].mean()
+        for one in (crops["left"], np.roll(crops["right"], 1, 0))
+    )
+    assert found < a_pixel_off
+
+
+def test_evaluation_and_prediction_take_the_same_looks(stereo_data):
+    model, captures = load_model("stereo"), open_dataset(stereo_data).captures
+    crops = prepare(captures, model.cropper())
+    evaluated = score_crops(model.network, crops).score[crops.usable]
+    predicted = [result.score for result in LivenessChecker(model).check_all(captures) if result.score is not None]
+    np.testing.assert_array_equal(evaluated, predicted)
+    assert 0 < (evaluated != model.network(crops.read(crops.usable))).mean() < 0.3
