@@ -12,7 +12,8 @@ from keras_fas.faces.boxes import Box
 from keras_fas.faces.cropping import Cropper
 from keras_fas.faces.detection import YuNet, find_face, hog
 from keras_fas.faces.framing import Framing
-from keras_fas.faces.sampling import sample, sample_smoothly
+from keras_fas.faces.matching import locate, pattern
+from keras_fas.faces.sampling import sample, sample_smoothly, whole_frame
 from keras_fas.images import read_image
 
 STEREO = Framing.for_looking(["left", "right"])
@@ -42,6 +43,15 @@ def test_a_tilted_plane_cancels_under_a_homography_but_not_a_translation():
     tilt = np.array([[0.93, 0.06, 25], [-0.03, 1.02, -6], [-3e-4, 1e-4, 1]])
     left = cv2.warpPerspective(right, tilt, (320, 240), flags=cv2.INTER_CUBIC) + 2
     assert residual(left, right, shot.box) < 1.2 < 3 < residual(left, right, shot.box, "translation")
+
+
+def test_a_blank_wall_never_matches_a_face():
+    shot, rng = clip("stereo")[0], np.random.default_rng(0)
+    face = pattern(shot.images["right"], shot.box.square(), shot.box.side)
+    for level in range(256):
+        frame = np.full((160, 192), level, "uint8")
+        frame[:, :100] = rng.integers(256, size=(160, 100))
+        assert locate(face, frame, whole_frame(frame), 43)[0].x < 120, level
 
 
 def test_a_left_view_at_another_resolution_is_found():

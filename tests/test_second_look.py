@@ -20,6 +20,7 @@ from keras_fas.inference.spec import ModelSpec
 
 ONE_LOOK = ModelSpec(streams=("left", "right"), required=(), crop_size=64, margin=1.15, registration="homography")
 SEVERAL = ONE_LOOK.with_second_look()
+WEIGHTS = {-9: 0, -3: 0, -2.5: 0.5, -2: 1, 1: 1, 4.75: 0.25, 5.1: 0, np.nan: 0}  # of the mean, for each first score
 
 
 def test_the_looks_are_zooms_about_the_centre_and_mirror_images():
@@ -38,7 +39,7 @@ def test_a_look_fits_the_views_again():
     assert refitted < 0.1 * only_zoomed
 
 
-@given(st.lists(st.sampled_from([-9, -2.6, -2.5, 0, 4.5, 4.6, np.nan]), min_size=1, max_size=5))
+@given(st.lists(st.sampled_from(list(WEIGHTS)), min_size=1, max_size=5))
 def test_only_close_calls_get_the_mean_of_their_own_six_looks(firsts):
     """Each capture is one grey level, and its five further looks score that level."""
     levels = 10 * np.arange(len(firsts))
@@ -48,9 +49,7 @@ def test_only_close_calls_get_the_mean_of_their_own_six_looks(firsts):
     def network(given):
         return np.array(firsts, float) if given is batch else given["left"].mean((1, 2, 3))
 
-    expected = [
-        (one + 5 * level) / 6 if one in (-2.5, 0, 4.5) else one for one, level in zip(firsts, levels, strict=True)
-    ]
+    expected = [one + WEIGHTS[one] * 5 / 6 * (level - one) for one, level in zip(firsts, levels, strict=True)]
     np.testing.assert_allclose(score_batch(network, SEVERAL, batch), expected)
     np.testing.assert_array_equal(score_batch(network, ONE_LOOK, batch), firsts)
 

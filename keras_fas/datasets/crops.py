@@ -21,7 +21,7 @@ from keras_fas.parallel import ordered_map
 from keras_fas.progress import track
 from keras_fas.streams import CHANNELS
 
-_VERSION = 1  # raise it whenever the crop function gives other pixels
+_VERSION = 2  # raise it whenever the crop function gives other pixels
 
 
 def cache_folder() -> Path:

@@ -38,8 +38,8 @@ class SecondLook(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
     match: float = 0.75  # views that correlate less are also searched and fitted by the middle of the face
-    lowest: float = -2.5  # a score from here
-    highest: float = 4.5  # to here gives way to the mean over several looks
+    lowest: float = -3.0  # a score between this
+    highest: float = 5.0  # and this gives way to the mean over several looks
 
 
 class Framing(BaseModel):

@@ -29,7 +29,9 @@ def locate(face: np.ndarray, image: np.ndarray, region: Box, face_side: float) -
     """The square in `region` that best matches the `face` pattern, and the correlation there."""
     if min(region.width, region.height) < face_side:
         region = Box(region.x, region.y, max(region.width, face_side), max(region.height, face_side))
-    scores = cv2.matchTemplate(pattern(image, region, face_side), face, cv2.TM_CCOEFF_NORMED)
+    scene = pattern(image, region, face_side)
+    scene[::8] += 0.02  # faint stripes: on a blank wall, the correlation would be one rounding error over another
+    scores = cv2.matchTemplate(scene, face, cv2.TM_CCOEFF_NORMED)
     _, best, _, (column, row) = cv2.minMaxLoc(scores)
     step = 2 * face_side / FACE_CELLS
     return Box(region.x + column * step, region.y + row * step, face_side, face_side), best

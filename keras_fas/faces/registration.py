@@ -16,7 +16,6 @@ from keras_fas.faces.sampling import whole_frame
 _FIT = 32  # the fit sees the crop at this size,
 _SLACK = 6  # and may look this far outside it in the left view
 _NO_MASK: Any = None
-_STOP = (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 12, 5e-4)
 
 
 class Part(NamedTuple):
@@ -24,10 +23,13 @@ class Part(NamedTuple):
 
     share: float  # of the box's side, in the search
     rim: int  # of the fit's pixels, left out on each side
+    steps: int  # of the fit, at most
+    least_gain: float  # in correlation, for it to take another
 
 
-WHOLE = Part(1.0, 3)
-MIDDLE = Part(0.65, 6)  # less steady, but not misled by a bold background or by something beside the face
+WHOLE = Part(1.0, 3, 12, 5e-4)
+# This is not misled by a bold background, or by something beside the face. It swings if it is left to run on.
+MIDDLE = Part(0.65, 6, 4, 0)
 
 
 def _scaling(scale: float, x: float = 0, y: float = 0) -> np.ndarray:
@@ -80,7 +82,7 @@ def fit(left: View, right_crop: np.ndarray, homography: bool, part: Part = WHOLE
     try:
         match, found = cv2.findTransformECC(
             target, _fitting_pattern(wide, _FIT + 2 * _SLACK), start[:rows].astype(np.float32),
-            motion, _STOP, _NO_MASK, 1,
+            motion, (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, part.steps, part.least_gain), _NO_MASK, 1,
         )  # fmt: skip
     except cv2.error:
         return left.crop(), -1.0

@@ -41,9 +41,9 @@ class LivenessChecker(model: ByteBuffer, runtime: (ByteBuffer) -> Network, stere
         } catch (unusable: Unusable) {
             return Verdict.Undecided(unusable.message.orEmpty())
         }
-        val first = network.score(crops)
-        val isClose = spec.secondLook?.scores?.contains(first.toDouble()) == true
-        val score = if (isClose) (cropper.furtherLooks(crops).map(network::score) + first).average().toFloat() else first
+        var score = network.score(crops)
+        val closeness = spec.secondLook?.closeness(score) ?: 0.0
+        if (closeness > 0) score += (closeness * ((cropper.furtherLooks(crops).map(network::score) + score).average() - score)).toFloat()
         return when {
             !score.isFinite() -> Verdict.Undecided("the model's score is not finite")
             score >= spec.threshold -> Verdict.Live(score)

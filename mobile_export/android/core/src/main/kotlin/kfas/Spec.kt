@@ -41,7 +41,11 @@ class Spec private constructor(json: JSONObject) {
 
     class SecondLook internal constructor(json: JSONObject) {
         val match = json.getDouble("match")
-        val scores = json.getDouble("lowest")..json.getDouble("highest")
+        private val lowest = json.getDouble("lowest")
+        private val highest = json.getDouble("highest")
+
+        /** The weight of the mean over several looks. It fades in, so that no score jumps at the ends. */
+        fun closeness(score: Float) = minOf(score - lowest, highest - score).coerceIn(0.0, 1.0)
     }
 
     companion object {

@@ -30,15 +30,15 @@ internal class Ecc(private val side: Int, private val movingSide: Int, private v
     private val solved = Mat()
 
     /** Moves [warp], which maps [fixed]'s pixels to [other]'s, and returns their correlation, or NaN if it diverges. */
-    fun align(fixed: Mat, other: Mat, warp: Warp): Double {
+    fun align(fixed: Mat, other: Mat, warp: Warp, steps: Int, leastGain: Double): Double {
         fixed.get(0, 0, target)
         other.get(0, 0, moving)
         differentiate()
         var match = -1.0
-        repeat(MOST_STEPS) {
+        repeat(steps) {
             val last = match
             match = step(warp.values)
-            if (!(abs(match - last) >= LEAST_GAIN)) return match
+            if (!(abs(match - last) >= leastGain)) return match
         }
         return match
     }
@@ -126,10 +126,5 @@ internal class Ecc(private val side: Int, private val movingSide: Int, private v
         var sum = 0.0
         for (i in a.indices) sum += a[i] * b[i]
         return sum
-    }
-
-    private companion object {
-        const val MOST_STEPS = 12
-        const val LEAST_GAIN = 5e-4
     }
 }

@@ -5,8 +5,11 @@ import org.opencv.core.Mat
 import org.opencv.core.Size
 import org.opencv.imgproc.Imgproc
 
-/** How much of the face registers the views: a share of the box's side in the search, and the rim left out of the fit. */
-internal enum class Part(val share: Double, val rim: Int) { WHOLE(1.0, 3), MIDDLE(0.65, 6) }
+/** `Part` of `faces/registration.py`: how much of the face registers the views. */
+internal enum class Part(val share: Double, val rim: Int, val steps: Int, val leastGain: Double) {
+    WHOLE(1.0, 3, 12, 5e-4),
+    MIDDLE(0.65, 6, 4, 0.0),
+}
 
 /** `fit` of `faces/registration.py`. [free] lists the entries of the warp that may change. */
 internal class Fitter(private val size: Int, private val part: Part, free: IntArray, private val matcher: Matcher) {
@@ -25,7 +28,7 @@ internal class Fitter(private val size: Int, private val part: Part, free: IntAr
         fittingPattern(rightCrop, FIT, target)
         fittingPattern(wide, FIT + 2 * SLACK, moving)
         val found = scaling(1.0, (SLACK + part.rim).toDouble())
-        val match = ecc.align(targetInside, moving, found)
+        val match = ecc.align(targetInside, moving, found, part.steps, part.leastGain)
         if (match.isNaN()) {
             left.crop(out)
             return -1.0

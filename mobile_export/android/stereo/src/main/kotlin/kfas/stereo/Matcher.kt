@@ -41,6 +41,7 @@ internal class Matcher {
         val region = (hint?.square(1.7) ?: left.bounds).run { FaceBox(x, y, maxOf(width, side), maxOf(height, side)) }
         pattern(right, box.square(part.share), box.side * part.share, face)
         pattern(left, region, side, scene)
+        for (row in 0 until scene.rows() step 8) scene.row(row).also { Core.add(it, STRIPE, it) }.release()
         Imgproc.matchTemplate(scene, face, scores, Imgproc.TM_CCOEFF_NORMED)
         val best = Core.minMaxLoc(scores).maxLoc
         val step = 2 * side / FACE_CELLS
@@ -61,6 +62,7 @@ internal class Matcher {
 
     private companion object {
         const val FACE_CELLS = 40
+        val STRIPE = Scalar(0.02) // on a blank wall, the correlation would be one rounding error over another
         val WINDOW = Size(9.0, 9.0)
     }
 }
