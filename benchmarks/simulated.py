@@ -41,7 +41,7 @@ def main() -> None:
     if not args.folder.exists():
         Simulation(
             args.kind, args.subjects, 1, seed=TEST_SEED, live_clips=1, held_out=(0, args.subjects),
-            size=PLANS[args.kind].training.size,
+            size=PLANS[args.kind].training.data.size,
             portraits=args.portraits, heads=args.heads,
         ).write(args.folder)  # fmt: skip
     model = load_model(args.model or args.kind)

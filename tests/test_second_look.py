@@ -30,13 +30,13 @@ def test_the_looks_are_zooms_about_the_centre_and_mirror_images():
         np.testing.assert_allclose(right[32, 8:56, 0], 126 + slope * (np.arange(8, 56) - 31.5), atol=0.6)
 
 
-def test_a_look_fits_the_views_again():
+def test_two_looks_fit_the_views_again():
     shot = clip("stereo")[0]
     right = Cropper(ONE_LOOK).crop(shot.images, shot.box, {})["right"]
-    refitted, only_zoomed = (
-        cv2.absdiff(*look)[12:-12, 12:-12].mean() for look in further_looks(np.roll(right, 2, 1), right)[:2]
+    *refitted, only_mirrored = (
+        cv2.absdiff(*look)[12:-12, 12:-12].mean() for look in further_looks(np.roll(right, 2, 1), right)[:3]
     )
-    assert refitted < 0.1 * only_zoomed
+    assert max(refitted) < 0.2 * only_mirrored
 
 
 @given(st.lists(st.sampled_from(list(WEIGHTS)), min_size=1, max_size=5))

@@ -30,6 +30,7 @@ class Part(NamedTuple):
 WHOLE = Part(1.0, 3, 12, 5e-4)
 # This is not misled by a bold background, or by something beside the face. It swings if it is left to run on.
 MIDDLE = Part(0.65, 6, 4, 0)
+TO_THE_EDGES = Part(1.0, 1, 4, 0)
 
 
 def _scaling(scale: float, x: float = 0, y: float = 0) -> np.ndarray:
@@ -94,7 +95,7 @@ def fit(left: View, right_crop: np.ndarray, homography: bool, part: Part = WHOLE
 
 
 def further_looks(left: np.ndarray, right: np.ndarray) -> list[tuple[np.ndarray, np.ndarray]]:
-    """Registered crops fitted again by the middle and enlarged, then reduced; then mirror images of all three pairs."""
+    """Registered crops fitted again, by the middle and enlarged, then to the edges and reduced; then all mirrored."""
     size, (left, right) = len(left), (crop.clip(0, 255).astype(np.uint8) for crop in (left, right))
 
     def view(crop: np.ndarray) -> View:
@@ -104,8 +105,10 @@ def further_looks(left: np.ndarray, right: np.ndarray) -> list[tuple[np.ndarray,
         corner = size * (1 - 1 / zoom) / 2
         return view(crop).crop(_scaling(1 / zoom, corner, corner))
 
-    refitted = fit(view(left), right, True, MIDDLE)[0]
-    looks = [(zoomed(one, zoom), zoomed(right, zoom)) for one, zoom in ((refitted, 1.1), (left, 0.9))]
+    looks = [
+        (zoomed(fit(view(left), right, True, part)[0], zoom), zoomed(right, zoom))
+        for part, zoom in ((MIDDLE, 1.1), (TO_THE_EDGES, 0.9))
+    ]
     return looks + [(one[:, ::-1], other[:, ::-1]) for one, other in ((left, right), *looks)]
 
 

@@ -13,7 +13,7 @@ from keras_fas.simulation.shapes import MorphableModel
 _SHARES = {"train": range(8), "dev": [8], "test": [9]}  # of every ten portraits
 
 
-@lru_cache(maxsize=3)
+@lru_cache(maxsize=6)
 def load_assets(portraits: Path | None, heads: Path | None, split: str) -> Assets:
     """Each split gets portraits of its own, so that no test subject wears a face seen in training."""
     pictures = []

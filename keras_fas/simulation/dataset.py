@@ -1,7 +1,7 @@
 """Writing a simulated data set with its manifest."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
@@ -33,7 +33,8 @@ def species_named(kind: str, names: str) -> Sequence[str]:
 class Simulation:
     """Each subject gets one clip of each species, and `live_clips` live ones (default: half as many).
 
-    `held_out` gives the numbers of dev and test subjects (default: 15% each).
+    `held_out` gives the numbers of dev and test subjects (default: 15% each). With `half_plain`, every
+    other subject goes without `portraits` and `heads`.
     """
 
     kind: str
@@ -47,6 +48,7 @@ class Simulation:
     artefacts: bool = True
     portraits: Path | None = None
     heads: Path | None = None
+    half_plain: bool = False
 
     def split_of(self, subject: int) -> str:
         dev, test = self.held_out or (max(round(0.15 * self.subjects), self.subjects >= 3),) * 2
@@ -88,7 +90,8 @@ class Simulation:
         split, subject = self.split_of(number), f"sim{self.seed}-{number:05d}"
         (folder / subject).mkdir(parents=True)
         rows: list[list[object]] = []
-        for take in self.studio(split).film(number):
+        source = replace(self, portraits=None, heads=None) if self.half_plain and number % 2 else self
+        for take in source.studio(split).film(number):
             names = []
             for stream, image in take.shot.images.items():
                 suffix = ".jpg" if image.ndim == 3 else ".png"

@@ -5,80 +5,112 @@ from pathlib import Path
 from typing import Any
 
 from keras_fas.backend import start_keras
-from keras_fas.errors import choose
+from keras_fas.errors import InputError, choose
 from keras_fas.files import write_bytes
-from keras_fas.inference.loading import RUN_MODEL
+from keras_fas.inference.loading import RUN_MODEL, load_model
 from keras_fas.inference.spec import read_model_file, with_spec
 from keras_fas.progress import say
 from keras_fas.simulation.dataset import Simulation
 from keras_fas.simulation.instruments import ALL_SPECIES
 from keras_fas.training import train
-from keras_fas.training.folder import METRICS
+from keras_fas.training.folder import METRICS, RunFolder
 from kfas_export.exporting import export
 
 
 @dataclass(frozen=True)
+class Stage:
+    data: Simulation
+    settings: dict[str, Any]
+
+
+@dataclass(frozen=True)
 class Plan:
-    """`fitting` has other subjects for the int8 ranges and the threshold, so that export needs no training data."""
+    """`tuning` trains on from `training`, and the mean of their weights is shipped, which keeps what each learned.
+
+    `fitting` has other subjects for the int8 ranges and the threshold, so that export needs no training data.
+    """
 
     arch: str
-    settings: dict[str, Any]
-    training: Simulation
+    training: Stage
+    tuning: Stage | None = None
     fitting: Simulation | None = None
 
 
 TEST_SEED = 2  # of the subjects on which the model card is measured; no plan may use it
 _HARD = ("hollow", "hollow", "replay", "outline", "wrapped", "mismatch")  # these get further clips
+_HARDEST = ("hollow", "outline", "replay", "replay", "mismatch", "mismatch")
 _STEREO = Simulation(
     "stereo", 13_600, 1, 1, (*ALL_SPECIES["stereo"], *_HARD), live_clips=12, held_out=(600, 0), size=(192, 192)
 )
+_BOTH = {"jitter_copies": 1, "mismatch": 0.02, "max_apcer": 0.007}  # 0.7%, so that 1% holds on other subjects too
 PLANS = {
     "stereo": Plan(
         "slnet-mobile",
-        {
-            "epochs": 38,
-            "jitter_copies": 1,
-            "weight_decay": 0.05,
-            "batch_size": 1024,
-            "mismatch": 0.02,
-            "warp": 0.6,
-            "max_apcer": 0.007,  # so that 1% holds on other subjects too
-        },
-        _STEREO,
+        Stage(_STEREO, _BOTH | {"epochs": 38, "batch_size": 1024, "weight_decay": 0.05, "warp": 0.6}),
+        Stage(  # painted faces look alike, so they teach what tells two people apart
+            replace(
+                _STEREO, subjects=4400, seed=4, species=(*ALL_SPECIES["stereo"], *_HARDEST), live_clips=10,
+                held_out=(100, 0), half_plain=True,
+            ),
+            _BOTH | {"epochs": 11, "batch_size": 256, "learning_rate": 3e-4, "flatten": 0, "warp": 0.4},
+        ),
         replace(_STEREO, subjects=2100, seed=3, live_clips=3, held_out=(2000, 0)),
     ),
     "multimodal": Plan(
         "msfa-mobile",
-        {"epochs": 14, "max_apcer": 0.001},
-        Simulation("multimodal", 2800, 1, 1, live_clips=12, held_out=(400, 0), size=(160, 160)),
+        Stage(
+            Simulation("multimodal", 2800, 1, 1, live_clips=12, held_out=(400, 0), size=(160, 160)),
+            {"epochs": 14, "max_apcer": 0.001},
+        ),
     ),
-}
+}  # fmt: skip
 
 
 def pretrain(kind: str, out: Path, portraits: Path | None, heads: Path | None, **settings: Any) -> list[Path]:
     """Simulate, train and export, skipping what is done. Returns the `.keras` and `.tflite` files."""
     plan = choose("kind of camera", kind, PLANS)
-    data, run = out / f"{kind}-data", out / f"{kind}-run"
 
-    def simulated(simulation: Simulation, folder: Path) -> Path:
-        if not (folder / "manifest.csv").exists():
-            replace(simulation, portraits=portraits, heads=heads).write(folder)
-        return folder
+    def simulated(simulation: Simulation, name: str) -> Path:
+        if not (out / name / "manifest.csv").exists():
+            replace(simulation, portraits=portraits, heads=heads).write(out / name)
+        return out / name
 
-    if data.exists() or not (run / METRICS).exists() or not plan.fitting:  # else the run came from another machine
-        train(simulated(plan.training, data), out=run, arch=plan.arch, resume=True, **plan.settings | settings)
+    def trained(stage: Stage, name: str, **start: Any) -> Path:
+        run, data = out / f"{name}-run", f"{name}-data"
+        if (out / data).exists() or not (run / METRICS).exists():  # a finished run may come alone, from another machine
+            train(simulated(stage.data, data), out=run, resume=True, **start, **stage.settings | settings)
+        return run
+
+    model = (run := trained(plan.training, kind, arch=plan.arch)) / RUN_MODEL
+    if plan.tuning:
+        model = _halfway(run, trained(plan.tuning, f"{kind}-tuning", init=run))
     start_keras()
     import keras
 
     if keras.backend.backend() != "tensorflow":
-        say(f"{run} is trained. To export it, repeat the command with KERAS_BACKEND=tensorflow, on any machine.")
+        say(f"{model} is trained. To export it, repeat the command with KERAS_BACKEND=tensorflow, on any machine.")
         return []
-    return _shipped(run, simulated(plan.fitting, out / f"{kind}-fitting") if plan.fitting else data, out / kind)
+    data = simulated(plan.fitting, f"{kind}-fitting") if plan.fitting else simulated(plan.training.data, f"{kind}-data")
+    return _shipped(model, data, out / kind)
 
 
-def _shipped(run: Path, data: Path, stem: Path) -> list[Path]:
-    exported, files = export(run, run / "model.tflite", data=data, force=True), []
-    for source in (run / RUN_MODEL, exported.path):
+def _halfway(first: Path, second: Path) -> Path:
+    """A model file with the mean of the first run's model and the second's last epoch."""
+    start = load_model(first)
+    from keras_fas.inference.keras_file import save
+
+    tuned = RunFolder(second).load_checkpoint()
+    if not tuned:
+        raise InputError(f"{second} has no checkpoint. Copy the whole folder, or delete it to train again.")
+    for variable, value in zip(start.keras_model.variables, tuned.weights, strict=True):
+        variable.assign((variable.numpy() + value) / 2)
+    save(start.keras_model, start.spec, second / "halfway.keras")
+    return second / "halfway.keras"
+
+
+def _shipped(model: Path, data: Path, stem: Path) -> list[Path]:
+    exported, files = export(model, model.with_suffix(".tflite"), data=data, force=True), []
+    for source in (model, exported.path):
         content, spec = read_model_file(source)
         assert spec is not None and exported.file_rates is not None
         spec = spec.replace(rehearse=True, threshold=exported.file_rates["threshold"])  # one threshold for both

@@ -9,6 +9,7 @@ import org.opencv.imgproc.Imgproc
 internal enum class Part(val share: Double, val rim: Int, val steps: Int, val leastGain: Double) {
     WHOLE(1.0, 3, 12, 5e-4),
     MIDDLE(0.65, 6, 4, 0.0),
+    TO_THE_EDGES(1.0, 1, 4, 0.0),
 }
 
 /** `fit` of `faces/registration.py`. [free] lists the entries of the warp that may change. */

@@ -57,18 +57,18 @@ class StereoCropper(private val spec: Spec) : Cropper {
     }
 
     override fun furtherLooks(crops: Map<String, FloatArray>) = sequence {
-        view.load(leftCrop)
-        fitters.getValue(Part.MIDDLE).fit(view, rightCrop, refitted)
-        for ((left, zoom) in listOf(leftCrop to 1.0, refitted to 1.1, leftCrop to 0.9)) {
-            for (mirrored in if (zoom == 1.0) listOf(true) else listOf(false, true)) {
-                for ((stream, crop) in listOf("left" to left, "right" to rightCrop)) {
-                    view.load(crop)
-                    view.crop(look, scaling(1 / zoom, size * (1 - 1 / zoom) / 2))
-                    if (mirrored) Core.flip(look, look, 1)
-                    fill(crops.getValue(stream), look)
-                }
-                yield(crops)
-            }
+        fun looking(left: Mat, zoom: Double, mirrored: Boolean) = crops.onEach { (stream, values) ->
+            view.load(if (stream == "left") left else rightCrop)
+            view.crop(look, scaling(1 / zoom, size * (1 - 1 / zoom) / 2))
+            if (mirrored) Core.flip(look, look, 1)
+            fill(values, look)
+        }
+
+        yield(looking(leftCrop, 1.0, true))
+        for ((part, zoom) in listOf(Part.MIDDLE to 1.1, Part.TO_THE_EDGES to 0.9)) {
+            view.load(leftCrop)
+            fitters.getValue(part).fit(view, rightCrop, refitted)
+            for (mirrored in listOf(false, true)) yield(looking(refitted, zoom, mirrored))
         }
     }
 
