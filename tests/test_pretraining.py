@@ -23,7 +23,7 @@ def test_a_plan_describes_its_shipped_model_and_shares_no_subject_with_the_bench
     assert len({*seeds, pretraining.TEST_SEED}) == len(seeds) + 1
 
 
-def test_trained_runs_are_averaged_and_exported_without_their_data(kfas, monkeypatch):
+def test_trained_runs_are_blended_and_exported_without_their_data(kfas, monkeypatch):
     few = Simulation("stereo", 4, 1, species=["print"], live_clips=2, held_out=(2, 0), size=(128, 128))
     plan = pretraining.Plan(
         "slnet-mobile", *(pretraining.Stage(replace(few, seed=seed), {"epochs": 1}) for seed in (1, 2)), few
@@ -39,9 +39,9 @@ def test_trained_runs_are_averaged_and_exported_without_their_data(kfas, monkeyp
     assert done.code == 0 and not Path("second/stereo-data").exists(), done.err
     whole, exported = (load_model(f"second/stereo{suffix}").spec for suffix in (".keras", ".tflite"))
     assert whole.threshold == exported.threshold and whole.rehearse and exported.quantization == "int8"
-    first, mean, second = (
+    first, blend, second = (
         load_model(f"second/{name}").keras_model.get_weights()[0]
         for name in ("stereo-run", "stereo.keras", "stereo-tuning-run")
     )
     assert not np.array_equal(first, second)
-    np.testing.assert_allclose(mean - first, second - mean, atol=1e-6)
+    np.testing.assert_allclose(blend - first, 3 * (second - blend), atol=1e-6)

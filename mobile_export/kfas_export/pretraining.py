@@ -25,7 +25,7 @@ class Stage:
 
 @dataclass(frozen=True)
 class Plan:
-    """`tuning` trains on from `training`, and the mean of their weights is shipped, which keeps what each learned.
+    """`tuning` trains on from `training`, and a blend of their weights is shipped, which keeps what each learned.
 
     `fitting` has other subjects for the int8 ranges and the threshold, so that export needs no training data.
     """
@@ -83,7 +83,7 @@ def pretrain(kind: str, out: Path, portraits: Path | None, heads: Path | None, *
 
     model = (run := trained(plan.training, kind, arch=plan.arch)) / RUN_MODEL
     if plan.tuning:
-        model = _halfway(run, trained(plan.tuning, f"{kind}-tuning", init=run))
+        model = _blended(run, trained(plan.tuning, f"{kind}-tuning", init=run))
     start_keras()
     import keras
 
@@ -94,8 +94,8 @@ def pretrain(kind: str, out: Path, portraits: Path | None, heads: Path | None, *
     return _shipped(model, data, out / kind)
 
 
-def _halfway(first: Path, second: Path) -> Path:
-    """A model file with the mean of the first run's model and the second's last epoch."""
+def _blended(first: Path, second: Path) -> Path:
+    """A model file with one part of the first run's model to three of the second's last epoch."""
     start = load_model(first)
     from keras_fas.inference.keras_file import save
 
@@ -103,9 +103,9 @@ def _halfway(first: Path, second: Path) -> Path:
     if not tuned:
         raise InputError(f"{second} has no checkpoint. Copy the whole folder, or delete it to train again.")
     for variable, value in zip(start.keras_model.variables, tuned.weights, strict=True):
-        variable.assign((variable.numpy() + value) / 2)
-    save(start.keras_model, start.spec, second / "halfway.keras")
-    return second / "halfway.keras"
+        variable.assign((variable.numpy() + 3 * value) / 4)
+    save(start.keras_model, start.spec, path := second / "blend.keras")
+    return path
 
 
 def _shipped(model: Path, data: Path, stem: Path) -> list[Path]:
