@@ -1,9 +1,11 @@
 """Close calls on stereo: a second registration, and the mean over several looks."""
 
+from pathlib import Path
+
 import cv2
 import numpy as np
 import pytest
-from helpers import clip
+from helpers import clip, rows_of
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -11,7 +13,9 @@ from keras_fas import LivenessChecker
 from keras_fas.datasets.crops import prepare
 from keras_fas.datasets.readers import open_dataset
 from keras_fas.errors import Unusable
+from keras_fas.evaluation.scores import Scores
 from keras_fas.evaluation.scoring import score_crops
+from keras_fas.evaluation.thresholds import choose_threshold
 from keras_fas.faces.cropping import Cropper
 from keras_fas.faces.registration import further_looks
 from keras_fas.inference.loading import load_model
@@ -80,3 +84,10 @@ def test_evaluation_and_prediction_take_the_same_looks(stereo_data):
     predicted = [result.score for result in LivenessChecker(model).check_all(captures) if result.score is not None]
     np.testing.assert_array_equal(evaluated, predicted)
     assert 0 < (evaluated != model.network(crops.read(crops.usable))).mean() < 0.3
+
+
+def test_a_finished_run_carries_the_threshold_of_all_its_looks(kfas, stereo_data):
+    assert kfas("train", stereo_data, "--arch", "slnet-mobile", "--epochs", 1, "--out", "run").code == 0
+    model = load_model("run")
+    assert model.spec.second_look and model.threshold == choose_threshold(Scores.read(Path("run/dev_scores.csv")))
+    assert model.threshold != float(rows_of("run/history.csv")[0]["threshold"])

@@ -2,7 +2,7 @@
 
 import math
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import keras
@@ -99,7 +99,9 @@ class Loop:
         }
 
     def _measure(self, network: keras_file.KerasNetwork) -> dict[str, float]:
-        threshold, scores = fit_threshold(network, self.spec, self.dev)
+        """By one look each: to a half-trained model, nearly every capture is a close call."""
+        framing = self.dev.framing.model_copy(update={"second_look": None})
+        threshold, scores = fit_threshold(network, self.spec, replace(self.dev, framing=framing))
         decided = scores.take(np.isfinite(scores.score))
         loss = np.logaddexp(0, np.where(decided.live, -decided.score, decided.score)).mean()
         measured = [float(loss), ranking(scores)["auc"], error_rates(scores, threshold)["acer"], threshold]

@@ -1,4 +1,4 @@
-"""What a finished run leaves: scores, metrics and the report."""
+"""What a finished run leaves: its threshold, scores, metrics and the report."""
 
 from typing import Any
 
@@ -10,7 +10,8 @@ from keras_fas.evaluation.mistakes import worst_mistakes
 from keras_fas.evaluation.report import origin_of, write_report
 from keras_fas.evaluation.scoring import fit_threshold, score_crops
 from keras_fas.files import write_json
-from keras_fas.inference.keras_file import KerasNetwork
+from keras_fas.inference.keras_file import KerasNetwork, save
+from keras_fas.inference.loading import RUN_MODEL
 from keras_fas.inference.spec import ModelSpec
 from keras_fas.training.folder import DEV_SCORES, METRICS, REPORT, TEST_SCORES, RunFolder, RunSettings
 
@@ -33,6 +34,8 @@ def finish(
     }
     if folder is None:
         return metrics
+    if spec.second_look:  # the epochs fitted their thresholds to one look
+        save(model, spec.replace(threshold=threshold), folder.path / RUN_MODEL)
     dev_scores.write(folder.path / DEV_SCORES)
     notes = [_PAPER_DEVIATION] * (run.arch == "slnet" and spec.registration == "translation")
     notes += ["One subject, split by clip: these rates hold for that person only."] * (spec.split_by == "clip")
