@@ -89,7 +89,8 @@ def test_a_run_exports_with_calibration_from_its_own_training_species(kfas, ster
     assert {(c.split, c.attack) for c in used} == {("train", name) for name in ("", "print", "cut", "mobile")}
     assert kfas("evaluate", "int8.tflite", stereo_data, "--out", "int8").code == 0
     scores = [
-        [float(row["score"]) for row in rows_of(path)] for path in ("int8/scores.csv", stereo_run / "test_scores.csv")
+        [float(row["score"]) for row in rows_of(path) if row["score"]]
+        for path in ("int8/scores.csv", stereo_run / "test_scores.csv")
     ]
     assert np.corrcoef(scores)[0, 1] > 0.995
     assert kfas("export", stereo_run, "--out", "int8.tflite").refused("--force")

@@ -86,8 +86,11 @@ def test_evaluation_and_prediction_take_the_same_looks(stereo_data):
     assert 0 < (evaluated != model.network(crops.read(crops.usable))).mean() < 0.3
 
 
-def test_a_finished_run_carries_the_threshold_of_all_its_looks(kfas, stereo_data):
+def test_a_finished_run_carries_the_threshold_of_all_its_looks_and_hands_the_rule_on(kfas, stereo_data):
     assert kfas("train", stereo_data, "--arch", "slnet-mobile", "--epochs", 1, "--out", "run").code == 0
     model = load_model("run")
     assert model.spec.second_look and model.threshold == choose_threshold(Scores.read(Path("run/dev_scores.csv")))
     assert model.threshold != float(rows_of("run/history.csv")[0]["threshold"])
+    tuning = ("train", stereo_data, "--init", "run", "--epochs", 1, "--out", "tuned")
+    assert "keeps the model's own second_look" in " ".join(kfas(*tuning, "--set", "second_look=false").err.split())
+    assert kfas(*tuning, "--settings", "run/settings.json").code == 0 and load_model("tuned").spec.second_look

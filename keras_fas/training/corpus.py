@@ -13,6 +13,8 @@ from keras_fas.inference.spec import ModelSpec
 from keras_fas.progress import say
 
 _REHEARSAL_SEED = 7001
+_REHEARSED = 80  # subjects to train on
+_REHEARSAL_DEV = {"stereo": 150, "multimodal": 40}  # with fewer, one odd stereo attack would set the threshold
 
 
 @dataclass(frozen=True)
@@ -40,13 +42,14 @@ def rehearsal(spec: ModelSpec) -> Splits:
     """Every simulated species, so that tuning on a user's rig does not forget those they did not record."""
     from keras_fas.simulation.dataset import Simulation
 
-    folder = cache_folder() / f"rehearsal-{spec.kind}"
+    dev = _REHEARSAL_DEV[spec.kind]
+    folder = cache_folder() / f"rehearsal-{spec.kind}-{dev}"
     with FileLock(folder.with_suffix(".lock")):
         if not (folder / "manifest.csv").exists():
             say("Simulating captures to mix in. This happens once.")
-            Simulation(spec.kind, 120, 1, _REHEARSAL_SEED, live_clips=12, held_out=(40, 0), size=(176, 176)).write(
-                folder
-            )
+            Simulation(
+                spec.kind, _REHEARSED + dev, 1, _REHEARSAL_SEED, live_clips=12, held_out=(dev, 0), size=(176, 176)
+            ).write(folder)
     unseen = get_protocol(spec.protocol).unseen
     kept = [capture for capture in open_dataset(folder).captures if capture.attack not in unseen]
     return Splits([c for c in kept if c.split == "train"], [c for c in kept if c.split == "dev"], [])

@@ -127,10 +127,12 @@ def _resolve(name: str, start: LoadedModel | None, stored: RunSettings | None, s
         return recipe
     recipe = default_recipe(name)
     if start:
-        recipe = recipe.changed({"max_apcer": start.spec.max_apcer} | ({} if name in PAPER_RECIPES else FINE_TUNING))
-        if fixed := {"model", "margin", "registration", "second_look"} & {
-            key for key, value in settings.items() if value
-        }:
+        own = {"max_apcer": start.spec.max_apcer, "second_look": bool(start.spec.second_look)}
+        recipe = recipe.changed(own | ({} if name in PAPER_RECIPES else FINE_TUNING))
+        fixed = {"model", "margin", "registration"} & {key for key, value in settings.items() if value}
+        if recipe.changed(settings).second_look != recipe.second_look:
+            fixed.add("second_look")
+        if fixed:
             raise InputError(f"--init keeps the model's own {' and '.join(sorted(fixed))}. Leave that setting out.")
     return recipe.changed(settings)
 
