@@ -1,6 +1,7 @@
 """Close calls on stereo: a second registration, and the mean over several looks."""
 
 from pathlib import Path
+from unittest.mock import Mock
 
 import cv2
 import numpy as np
@@ -94,3 +95,13 @@ def test_a_finished_run_carries_the_threshold_of_all_its_looks_and_hands_the_rul
     tuning = ("train", stereo_data, "--init", "run", "--epochs", 1, "--out", "tuned")
     assert "keeps the model's own second_look" in " ".join(kfas(*tuning, "--set", "second_look=false").err.split())
     assert kfas(*tuning, "--settings", "run/settings.json").code == 0 and load_model("tuned").spec.second_look
+
+
+def test_a_stopped_run_scores_by_the_one_look_that_gave_its_threshold(kfas, stereo_data, monkeypatch):
+    training = ("train", stereo_data, "--arch", "slnet-mobile", "--epochs", 1, "--out", "run", "--resume")
+    with monkeypatch.context() as patch:
+        patch.setattr("keras_fas.training.results.fit_threshold", Mock(side_effect=KeyboardInterrupt))
+        assert kfas(*training).code == 130
+    stopped = load_model("run")
+    assert not stopped.spec.second_look and stopped.threshold == float(rows_of("run/history.csv")[0]["threshold"])
+    assert kfas(*training).code == 0 and load_model("run").spec.second_look

@@ -1,6 +1,7 @@
 """What each format version stored must keep opening, and keep its scores."""
 
 import json
+import zipfile
 from pathlib import Path
 
 import numpy as np
@@ -8,7 +9,9 @@ import pytest
 from helpers import ROOT, rows_of
 from kfas_export.verify import probes
 
+from keras_fas.faces.framing import Framing, Limits, SecondLook
 from keras_fas.inference.loading import load_model
+from keras_fas.inference.spec import FORMAT_VERSION, VideoRule
 from keras_fas.training import train
 from keras_fas.training.folder import RunFolder
 
@@ -38,3 +41,15 @@ def test_a_run_resumes_with_the_model_it_stored_after_the_defaults_change(stereo
     train(stereo_data, out="run", resume=True, epochs=2)
     assert len(rows_of("run/history.csv")) == 2
     assert load_model("run").spec.parameters == load_model(V1 / "stereo.keras").spec.parameters
+
+
+@pytest.mark.parametrize("name", ["stereo.tflite", "stereo.keras"])
+def test_a_file_with_a_second_look_has_a_version_that_older_readers_refuse(name):
+    with zipfile.ZipFile(ROOT / "keras_fas/pretrained" / name) as archive:
+        stored = json.loads(archive.read("kfas.json"))
+    assert stored["second_look"] and stored["format_version"] == 2
+
+
+def test_a_new_key_of_the_framing_needs_a_new_version():
+    keys = [len(part.model_fields) for part in (Framing, Limits, SecondLook, VideoRule)]
+    assert (FORMAT_VERSION, keys) == (2, [8, 11, 3, 2])

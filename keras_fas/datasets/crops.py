@@ -1,6 +1,7 @@
 """Crops of many captures, made once on all cores and kept in a cache that runs may share."""
 
 import hashlib
+import json
 import os
 import sqlite3
 import threading
@@ -81,8 +82,11 @@ class _Store:
         with self.db:
             self.db.executemany("INSERT OR IGNORE INTO crops VALUES (?, ?, ?)", rows)
 
-    def pixels(self, row: int) -> bytes:
-        return self.db.execute("SELECT pixels FROM crops WHERE rowid = ?", (row,)).fetchone()[0]
+    def pixels(self, rows: list[int]) -> bytearray:
+        """In one query, as each query locks the file."""
+        query = "SELECT rowid, pixels FROM crops WHERE rowid IN (SELECT value FROM json_each(?))"
+        found = dict(self.db.execute(query, (json.dumps(rows),)))
+        return bytearray().join(found[row] for row in rows)
 
 
 @dataclass(frozen=True)
@@ -103,7 +107,7 @@ class CropSet:
         """A batch of usable captures, as integers. A copy that could not be made gives way to the first."""
         rows = self.rows[indices, copies]
         rows = np.where(rows > 0, rows, self.rows[indices, 0])
-        records = np.frombuffer(bytearray().join(map(self.store.pixels, rows.tolist())), record_type(self.framing))
+        records = np.frombuffer(self.store.pixels(rows.tolist()), record_type(self.framing))
         return {name: records[name] for name in self.framing.streams}
 
     def read(self, indices: Sequence[int] | np.ndarray) -> Crops:

@@ -18,7 +18,7 @@ from keras_fas.faces.framing import Framing, SecondLook
 if TYPE_CHECKING:
     from keras_fas.datasets.capture import Dataset
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2  # raise it with each new key that changes a verdict: Kotlin skips keys that it does not know
 ENTRY = "kfas.json"
 MAX_MODEL_BYTES = 512 << 20
 _MAX_SPEC_BYTES = 1 << 16
@@ -83,9 +83,9 @@ class ModelSpec(Framing):
 
 def check_version(stored: Any, path: Path) -> None:
     version = stored.get("format_version") if isinstance(stored, dict) else None
-    if version != FORMAT_VERSION:
+    if version not in range(1, FORMAT_VERSION + 1):
         raise InputError(
-            f"{path} has format version {version}; this release reads {FORMAT_VERSION}. Upgrade keras-fas."
+            f"{path} has format version {version}; this release reads 1 to {FORMAT_VERSION}. Upgrade keras-fas."
         )
 
 
@@ -105,7 +105,7 @@ def read_model_file(path: Path) -> tuple[bytes, ModelSpec | None]:
             with archive.open(ENTRY) as entry:
                 stored = json.loads(entry.read(_MAX_SPEC_BYTES))
         check_version(stored, path)
-        spec = ModelSpec.model_validate(stored)
+        spec = ModelSpec.model_validate(stored | {"format_version": FORMAT_VERSION})  # versions only add keys
     except InputError:
         raise
     except ValidationError as error:

@@ -114,14 +114,14 @@ class Loop:
         )
 
     def _publish(self, history: list[dict[str, Any]], best: list[np.ndarray] | None) -> None:
-        """Write what follows from the checkpoint: the history and, if given, the best model."""
+        """Write what follows from the checkpoint: the history and, if given, the best model as it was judged."""
         if not self.devices.is_chief:
             return
         write_table(self.folder.path / HISTORY, list(history[0]), (list(row.values()) for row in history))
         if best:
             current = [variable.numpy() for variable in self.judge.variables]
             _assign(self.judge.variables, best)
-            spec = self.spec.replace(threshold=_best(history, self.stepper.recipe)["threshold"])
+            spec = self.spec.replace(threshold=_best(history, self.stepper.recipe)["threshold"], second_look=None)
             keras_file.save(self.judge, spec, self.folder.path / RUN_MODEL)
             _assign(self.judge.variables, current)
 

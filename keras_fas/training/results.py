@@ -34,8 +34,7 @@ def finish(
     }
     if folder is None:
         return metrics
-    if spec.second_look:  # the epochs fitted their thresholds to one look
-        save(model, spec.replace(threshold=threshold), folder.path / RUN_MODEL)
+    save(model, spec.replace(threshold=threshold), folder.path / RUN_MODEL)
     dev_scores.write(folder.path / DEV_SCORES)
     notes = [_PAPER_DEVIATION] * (run.arch == "slnet" and spec.registration == "translation")
     notes += ["One subject, split by clip: these rates hold for that person only."] * (spec.split_by == "clip")

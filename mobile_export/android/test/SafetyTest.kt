@@ -60,7 +60,7 @@ class SafetyTest {
         val flipped = listOf(5000, bytes.size - 300).map { at -> bytes.copyOf().also { it[at] = (it[at] + 1).toByte() } }
         for (damaged in flipped + listOf(ByteArray(0), bytes.copyOf(bytes.size / 2))) assertThrows<ModelException> { checker(damaged) }
         val newer = assertThrows<ModelException> { checker(fixtures.resolve("newer.tflite").readBytes()) }
-        assertTrue("format version 2" in newer.message!!)
+        assertTrue("format version 99" in newer.message!!)
     }
 
     @Test fun useAfterCloseThrows() {

@@ -83,7 +83,7 @@ def main(out: Path) -> None:
         for layout in ("rgba", "i420"):
             write_layout(out / f"{kind}-{layout}-large", checker, large(kind), layout)
     graph, spec = read_model_file(find_model("multimodal"))
-    (out / "newer.tflite").write_bytes(with_spec(graph, spec.replace(format_version=2), ".tflite"))
+    (out / "newer.tflite").write_bytes(with_spec(graph, spec.replace(format_version=99), ".tflite"))
     for number, code in enumerate(re.findall(r"```kotlin\n(import .*?)```", MANUAL.read_text(), re.DOTALL)):
         (out / "manual").mkdir(exist_ok=True)
         (out / "manual" / f"Example{number}.kt").write_text(f"package manual\n\n{code}")

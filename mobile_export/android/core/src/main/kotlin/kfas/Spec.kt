@@ -49,7 +49,7 @@ class Spec private constructor(json: JSONObject) {
     }
 
     companion object {
-        const val FORMAT_VERSION = 1
+        const val FORMAT_VERSION = 2
         private const val ENTRY_SIGNATURE = "PK\u0003\u0004"
         private const val MOST_ARCHIVE_BYTES = 1 shl 16
         private const val DAMAGED = "The model is damaged, or was not written by kfas export."
@@ -64,8 +64,8 @@ class Spec private constructor(json: JSONObject) {
             if (archive.nextEntry?.name != "kfas.json") throw ModelException(DAMAGED)
             val json = JSONObject(archive.readBytes().decodeToString())
             val version = json.getInt("format_version")
-            if (version != FORMAT_VERSION) {
-                throw ModelException("The model has format version $version; this library reads $FORMAT_VERSION. Update it.")
+            if (version !in 1..FORMAT_VERSION) {
+                throw ModelException("The model has format version $version; this library reads 1 to $FORMAT_VERSION. Update it.")
             }
             val checksum = CRC32().apply { update(bytes, 0, tail + entry) }.value
             if (checksum != json.getLong("graph_crc32")) throw ModelException(DAMAGED)
