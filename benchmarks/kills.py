@@ -29,7 +29,8 @@ def epochs_done() -> int:
     return len(checkpoint.history) if checkpoint else 0
 
 
-def kill(stage: str, command: list[str | Path], ready: Callable[[], object], within: float) -> None:
+def kill(stage: str, command: list[str | Path], ready: Callable[[], object], within: float) -> bool:
+    """False if the command finished first."""
     before = epochs_done()
     process = subprocess.Popen(
         [*KFAS, *command], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL, start_new_session=True
@@ -47,6 +48,7 @@ def kill(stage: str, command: list[str | Path], ready: Callable[[], object], wit
     if epochs_done() < before:
         raise SystemExit("An epoch was lost.")
     print(f"{stage}: {'killed' if running else 'FINISHED FIRST'}, {epochs_done()} epochs kept", flush=True)
+    return running
 
 
 os.environ["KFAS_CACHE"] = str(cache := folder / "cache")
@@ -62,8 +64,9 @@ for _ in range(7):
     kill("training", [*TRAIN, run], lambda done=epochs_done(): epochs_done() > done, 1.0)  # noqa: B008
 measured(*TRAIN, run)
 seconds = measured(*EXPORT)[0]
-for _ in range(6):
-    kill("export", EXPORT, lambda: True, 0.9 * seconds)
+landed = 0
+while landed < 6:
+    landed += kill("export", EXPORT, lambda: True, seconds)
 os.environ["KFAS_CACHE"] = str(folder / "other-cache")
 measured(*TRAIN, folder / "undisturbed")
 same = (run / "test_scores.csv").read_bytes() == (folder / "undisturbed" / "test_scores.csv").read_bytes()

@@ -6,7 +6,6 @@ FOLDER gets 3,000 subjects, so 3,000 captures of each species, unless it has the
 
 import argparse
 from dataclasses import replace
-from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
@@ -21,7 +20,7 @@ from keras_fas.faces.boxes import Box
 from keras_fas.inference.loading import load_model
 from keras_fas.simulation.dataset import Simulation
 
-COMPARED = 2000  # half live, for the box and the Keras comparisons
+STRANGERS = 5  # whose left views each live capture is tried with
 
 
 def nudged(box: Box, turn: int) -> Box:
@@ -57,16 +56,20 @@ def main() -> None:
     if args.kind == "multimodal":
         bare = score_crops(model.network, result.crops, lambda batch: {k: v * (k == "depth") for k, v in batch.items()})
         print("depth alone:", headline(error_rates(bare, model.threshold)))
-    rows = np.r_[np.flatnonzero(live)[: COMPARED // 2], np.flatnonzero(~live)[: COMPARED // 2]]
+    rows = np.r_[np.flatnonzero(live), np.flatnonzero(~live)[: live.sum()]]  # all that are live, and as many attacks
     accepted, some = result.scores.score[rows] >= model.threshold, result.crops.subset(rows)
     moved = [replace(c, boxes={k: nudged(box, n) for k, box in c.boxes.items()}) for n, c in enumerate(some.captures)]
     flipped = (score_crops(model.network, prepare(moved, model.cropper())).score >= model.threshold) != accepted
     print(f"flips when the box changes by 15%: {percent(flipped.mean())} (live {percent(flipped[live[rows]].mean())})")
     if args.kind == "stereo":
         pairs = [capture for capture in result.crops.captures if capture.live]
-        mixed = [replace(a, sources=a.sources | {"left": b.sources["left"]}) for a, b in pairwise([*pairs, pairs[0]])]
+        mixed = [
+            replace(own, sources=own.sources | {"left": pairs[(number + step) % len(pairs)].sources["left"]})
+            for number, own in enumerate(pairs)
+            for step in range(1, STRANGERS + 1)
+        ]
         passed = score_crops(model.network, prepare(mixed, model.cropper())).score >= model.threshold
-        print(f"live with the next subject's left view: {passed.sum()} of {len(mixed)} accepted")
+        print(f"live with another subject's left view: {passed.sum()} of {len(mixed)} accepted")
     twin = load_model(args.kind, trainable=True)
     by_twin = score_crops(twin.network, some).score >= twin.threshold
     print(f"agreement with Keras: {percent((by_twin == accepted).mean())}")
