@@ -20,7 +20,7 @@ from keras_fas.evaluation.thresholds import choose_threshold
 from keras_fas.faces.cropping import Cropper
 from keras_fas.faces.registration import further_looks
 from keras_fas.inference.loading import load_model
-from keras_fas.inference.looks import score_batch
+from keras_fas.inference.looks import colour_gap, score_batch
 from keras_fas.inference.spec import ModelSpec
 
 ONE_LOOK = ModelSpec(streams=("left", "right"), required=(), crop_size=64, margin=1.15, registration="homography")
@@ -57,6 +57,29 @@ def test_only_close_calls_get_the_mean_of_their_own_six_looks(firsts):
     expected = [one + WEIGHTS[one] * 5 / 6 * (level - one) for one, level in zip(firsts, levels, strict=True)]
     np.testing.assert_allclose(score_batch(network, SEVERAL, batch), expected)
     np.testing.assert_array_equal(score_batch(network, ONE_LOOK, batch), firsts)
+
+
+def test_the_colour_gap_is_the_median_deviation_of_the_log_ratio():
+    """With 40 added, the channels' ratios are 2, 1 and 1/3: a third each deviate by log 2, 0 and log 3."""
+    left, right = (np.full((64, 64, 3), colour, "uint8") for colour in ((160, 50, 10), (60, 50, 110)))
+    assert colour_gap(left, right) == colour_gap(right, left) == pytest.approx(np.log(2))
+
+
+@given(st.integers(0, 2**32 - 1), st.floats(1, 1.5), st.integers(0, 16))
+def test_exposure_and_something_at_the_rim_open_no_colour_gap(seed, gain, covered):
+    right = cv2.resize(np.random.default_rng(seed).integers(0, 150, (5, 5, 3), "uint8"), (64, 64))
+    left = np.rint((right + 40.0) * gain - 40).astype("uint8")
+    left[:covered] = 255
+    assert colour_gap(left, right) < 0.015
+
+
+@pytest.mark.parametrize(
+    ("score", "red", "expected"), [(2, 160, 2), (2, 184, 2 - 60 * (np.log(1.12) - 0.09)), (2, 240, -1), (6, 240, 6)]
+)
+def test_only_a_close_call_pays_for_unlike_colours(score, red, expected):
+    batch = {"left": np.full((1, 64, 64, 3), (red, 160, 0)), "right": np.full((1, 64, 64, 3), 160)}
+    scores = score_batch(lambda given: np.full(len(given["left"]), float(score)), SEVERAL, batch)
+    assert scores == pytest.approx([expected])
 
 
 def test_a_bold_background_that_misleads_the_search_gets_a_second_try():

@@ -39,7 +39,9 @@ class SecondLook(BaseModel):
 
     match: float = 0.75  # views that correlate less are also searched and fitted by the middle of the face
     lowest: float = -3.0  # a score between this
-    highest: float = 5.0  # and this gives way to the mean over several looks
+    highest: float = 5.0  # and this gives way to the mean over several looks,
+    colour_gap: float = 0.09  # and where the views' colours differ by more than this,
+    colour_penalty: float = 0.0  # it loses up to this much
 
 
 class Framing(BaseModel):

@@ -96,7 +96,7 @@ def fit(left: View, right_crop: np.ndarray, homography: bool, part: Part = WHOLE
 
 def further_looks(left: np.ndarray, right: np.ndarray) -> list[tuple[np.ndarray, np.ndarray]]:
     """Registered crops fitted again, by the middle and enlarged, then to the edges and reduced; then all mirrored."""
-    size, (left, right) = len(left), (crop.clip(0, 255).astype(np.uint8) for crop in (left, right))
+    size = len(left)
 
     def view(crop: np.ndarray) -> View:
         return View(crop, whole_frame(crop), size, 1)

@@ -54,8 +54,9 @@ class ModelSpec(Framing):
         return ModelSpec(**self.model_dump() | changes)
 
     def with_second_look(self) -> "ModelSpec":
-        """Views that get two tries at registration must match better."""
-        return self.replace(second_look=SecondLook(), limits=self.limits.model_copy(update={"min_match": 0.65}))
+        """With two tries at registration, the views must match a little better."""
+        limits = self.limits.model_copy(update={"min_match": 0.55})
+        return self.replace(second_look=SecondLook(colour_penalty=3), limits=limits)
 
     def require_dataset(self, dataset: "Dataset") -> None:
         """Refuse data from another kind of camera, or with the other kind of depth."""

@@ -30,6 +30,9 @@ fun interface Cropper {
 
     /** Refills [crops] with each further look at the capture that was last cropped. */
     fun furtherLooks(crops: Map<String, FloatArray>): Sequence<Map<String, FloatArray>> = emptySequence()
+
+    /** How unlike the views that were last cropped are, as `inference/looks.py` measures it. */
+    fun colourGap(): Double = 0.0
 }
 
 internal class MultimodalCropper(private val spec: Spec) : Cropper {

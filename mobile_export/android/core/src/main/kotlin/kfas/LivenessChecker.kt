@@ -42,8 +42,10 @@ class LivenessChecker(model: ByteBuffer, runtime: (ByteBuffer) -> Network, stere
             return Verdict.Undecided(unusable.message.orEmpty())
         }
         var score = network.score(crops)
-        val closeness = spec.secondLook?.closeness(score) ?: 0.0
-        if (closeness > 0) score += (closeness * ((cropper.furtherLooks(crops).map(network::score) + score).average() - score)).toFloat()
+        spec.secondLook?.takeIf { it.closeness(score) > 0 }?.let { rule ->
+            val second = (cropper.furtherLooks(crops).map(network::score) + score).average() - rule.penalty(cropper.colourGap())
+            score += (rule.closeness(score) * (second - score)).toFloat()
+        }
         return when {
             !score.isFinite() -> Verdict.Undecided("the model's score is not finite")
             score >= spec.threshold -> Verdict.Live(score)

@@ -43,9 +43,14 @@ class Spec private constructor(json: JSONObject) {
         val match = json.getDouble("match")
         private val lowest = json.getDouble("lowest")
         private val highest = json.getDouble("highest")
+        private val colourGap = json.optDouble("colour_gap", 0.0)
+        private val colourPenalty = json.optDouble("colour_penalty", 0.0)
 
         /** The weight of the mean over several looks. It fades in, so that no score jumps at the ends. */
         fun closeness(score: Float) = minOf(score - lowest, highest - score).coerceIn(0.0, 1.0)
+
+        /** What that mean loses when the views' colours are this far apart. */
+        fun penalty(gap: Double) = colourPenalty * ((gap - colourGap) / 0.05).coerceIn(0.0, 1.0)
     }
 
     companion object {

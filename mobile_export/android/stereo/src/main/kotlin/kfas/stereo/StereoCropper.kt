@@ -7,9 +7,16 @@ import kfas.Guards
 import kfas.ModelException
 import kfas.Spec
 import kfas.Unusable
+import kotlin.math.abs
+import kotlin.math.ln
 import org.opencv.core.Core
 import org.opencv.core.CvType
 import org.opencv.core.Mat
+import org.opencv.core.Size
+import org.opencv.imgproc.Imgproc
+
+private const val CELLS = 8
+private const val HAZE = 40.0
 
 /** Lays the left view over the right as `faces/registration.py` does. Load OpenCV first. */
 class StereoCropper(private val spec: Spec) : Cropper {
@@ -71,6 +78,18 @@ class StereoCropper(private val spec: Spec) : Cropper {
             for (mirrored in listOf(false, true)) yield(looking(refitted, zoom, mirrored))
         }
     }
+
+    override fun colourGap(): Double {
+        val (left, right) = listOf(leftCrop, rightCrop).map { crop ->
+            Imgproc.resize(crop, look, Size(CELLS.toDouble(), CELLS.toDouble()), 0.0, 0.0, Imgproc.INTER_AREA)
+            fill(FloatArray(3 * CELLS * CELLS), look)
+        }
+        val ratios = left.zip(right) { one, other -> ln((one + HAZE) / (other + HAZE)) }
+        val usual = median(ratios)
+        return median(ratios.map { abs(it - usual) })
+    }
+
+    private fun median(even: List<Double>) = even.sorted().let { (it[it.size / 2 - 1] + it[it.size / 2]) / 2 }
 
     private fun fill(values: FloatArray, crop: Mat) = values.also {
         crop.convertTo(floats, CvType.CV_32F)
