@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from functools import partial
 from typing import Any
 
+import joblib
 import keras
 import numpy as np
 import tensorflow as tf
@@ -74,4 +75,7 @@ class TensorFlowStepper(Stepper):
         options.autotune.enabled = False  # its thread sleeps for up to a minute, and the epoch's end waits for it
         options.experimental_optimization.apply_default_optimizations = False  # they only delay each epoch's start
         places = tf.data.Dataset.from_tensor_slices((order[steps, replicas], steps, replicas))
-        return places.map(load).prefetch(4).with_options(options)
+        batches = places.map(load).with_options(options)
+        if joblib.cpu_count() <= 2 and not tf.config.list_logical_devices("GPU"):
+            return batches  # with no core to spare, a batch made during a step stalls it for longer than it takes
+        return batches.prefetch(4)
