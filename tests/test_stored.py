@@ -15,12 +15,15 @@ from keras_fas.inference.spec import FORMAT_VERSION, VideoRule
 from keras_fas.training import train
 from keras_fas.training.folder import RunFolder
 
-V1 = ROOT / "tests/stored/v1"
+V1, V2 = ROOT / "tests/stored/v1", ROOT / "tests/stored/v2"
 
 
-@pytest.mark.parametrize("name", ["run", "multimodal.tflite", "stereo.keras"])
-def test_version_1_models_score_as_they_did(name):
-    model, expected = load_model(V1 / name), json.loads((V1 / "probe_scores.json").read_text())[name]
+@pytest.mark.parametrize(
+    ("folder", "name"), [(V1, "run"), (V1, "multimodal.tflite"), (V1, "stereo.keras"), (V2, "stereo.tflite")]
+)
+def test_stored_models_score_as_they_did(folder, name):
+    model, expected = load_model(folder / name), json.loads((folder / "probe_scores.json").read_text())[name]
+    assert bool(model.spec.second_look) == (folder == V2)
     np.testing.assert_allclose(model.network(probes(model.spec)), expected, atol=0.5 if "tflite" in name else 0.01)
 
 
@@ -30,6 +33,10 @@ def test_a_version_1_run_folder_opens(kfas):
     stored = json.loads((run.path / "metrics.json").read_text())
     found = kfas("metrics", run.path / "test_scores.csv", "--threshold", stored["threshold"], "--json").json
     assert found["acer"] == stored["acer"]
+
+
+def test_version_2_settings_open():
+    assert RunFolder(V2 / "run").settings().recipe.second_look
 
 
 def test_a_run_resumes_with_the_model_it_stored_after_the_defaults_change(stereo_data):

@@ -49,7 +49,7 @@ PLANS = {
         Stage(_STEREO, _BOTH | {"epochs": 38, "batch_size": 1024, "weight_decay": 0.05, "warp": 0.6}),
         Stage(  # painted faces look alike, so they teach what tells two people apart
             replace(
-                _STEREO, subjects=4400, seed=4, species=(*ALL_SPECIES["stereo"], *_HARDEST), live_clips=10,
+                _STEREO, subjects=8000, seed=4, species=(*ALL_SPECIES["stereo"], *_HARDEST), live_clips=10,
                 held_out=(100, 0), half_plain=True,
             ),
             _BOTH | {"epochs": 11, "batch_size": 256, "learning_rate": 3e-4, "flatten": 0, "warp": 0.4},
