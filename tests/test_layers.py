@@ -74,8 +74,9 @@ def close(found, expected):
 
 @pytest.mark.parametrize("gradient", ["vertical", "horizontal"])
 @pytest.mark.parametrize("operation", ["ad", "sd", "fm", "apd", ["fm", "apd"]])
-def test_disparity_follows_equations_6_to_10(operation, gradient):
-    views = [noise(6, 7, 3), noise(6, 7, 3)]
+@pytest.mark.parametrize("width", [7, 10, 16])  # even widths take several pixels at a time
+def test_disparity_follows_equations_6_to_10(operation, gradient, width):
+    views = [noise(6, width, 3), noise(6, width, 3)]
     layer = randomised(layers.DisparityLayer(5, operation, gradient), views)
     weights, bias = layer.get_weights()
     left, right = (conv(view, weights) + bias for view in views)
@@ -87,6 +88,19 @@ def test_disparity_follows_equations_6_to_10(operation, gradient):
         "apd": (right - left) / (abs(slope) + 0.5),
     }
     close(run(layer, views), expit(np.dstack([expected[name] for name in np.atleast_1d(operation)])))
+
+
+@pytest.mark.parametrize("kernel_size", [1, 2, 3, 4])
+def test_disparity_is_the_same_when_the_size_is_not_known_ahead(kernel_size):
+    views = [noise(6, 8, 3), noise(6, 8, 3)]
+    layer = randomised(layers.DisparityLayer(kernel_size=kernel_size), views)
+    inputs = [keras.Input((None, None, 3)) for _ in views]
+    model = keras.Model(inputs, layer(inputs))
+    if keras.backend.backend() == "tensorflow":
+        import tensorflow as tf
+
+        model = tf.function(model, input_signature=[[tf.TensorSpec((None, None, None, 3))] * 2])
+    close(run(model, views), run(layer, views))
 
 
 def test_spatial_attention():

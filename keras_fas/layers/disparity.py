@@ -1,5 +1,6 @@
 """SLNet's disparity layer."""
 
+import math
 from collections.abc import Sequence
 from typing import Any
 
@@ -10,8 +11,34 @@ from keras import ops
 from keras_fas.layers.common import Shape, Tensor, channels_of, filter_each, register, require_positive
 
 OPERATIONS = ("ad", "sd", "fm", "apd")
-_SOBEL = np.array([[1, 2, 1], [0, 0, 0], [-1, -2, -1]], np.float32)
-_GRADIENTS = {"vertical": _SOBEL, "horizontal": _SOBEL.T}
+_SLOPE, _SMOOTH = np.array([1.0, 0, -1]), np.array([1.0, 2, 1])
+_GRADIENTS = {"vertical": (_SLOPE, _SMOOTH), "horizontal": (_SMOOTH, _SLOPE)}  # Sobel's factors, down and across
+
+
+def _run(maps: Tensor, most: int) -> int:
+    """How many neighbouring pixels can be taken at a time."""
+    return math.gcd(width, most) if isinstance(width := maps.shape[2], int) else 1
+
+
+def _sobel(maps: Tensor, down: np.ndarray, across: np.ndarray) -> Tensor:
+    """In two passes, the second on up to 8 pixels at a time: runtimes are slow at filtering few channels."""
+    _, height, width, channels = ops.shape(maps)
+    run = _run(maps, 8)
+    runs = ops.reshape(filter_each(maps, across[None]), (-1, height, width // run, run * channels))
+    return ops.reshape(filter_each(runs, down[:, None]), (-1, height, width, channels))
+
+
+class _PairedConvolution(keras.layers.Conv2D):
+    """Gives two neighbouring pixels in each step where it can: eight filters fill only half of a vector register."""
+
+    def call(self, inputs: Tensor) -> Tensor:
+        if self.filters > 8 or self.strides != (1, 1) or _run(inputs, 2) == 1:
+            return super().call(inputs)
+        kernel = ops.concatenate(
+            [ops.pad(self.kernel, [(0, 0), side, (0, 0), (0, 0)]) for side in ((0, 1), (1, 0))], -1
+        )
+        pairs = ops.conv(inputs, kernel, (1, 2), "same") + ops.tile(self.bias, [2])
+        return ops.reshape(pairs, (-1, *ops.shape(inputs)[1:3], self.filters))
 
 
 @register
@@ -52,7 +79,7 @@ class DisparityLayer(keras.Layer):
 
     def make_features(self) -> keras.Layer:
         """The layer that both views share."""
-        return keras.layers.Conv2D(self.filters, self.kernel_size, self.strides, "same", name="features")
+        return _PairedConvolution(self.filters, self.kernel_size, self.strides, "same", name="features")
 
     def build(self, input_shape: Sequence[Shape]) -> None:
         pair = len(input_shape) == 2 and all(isinstance(shape, Sequence) for shape in input_shape)
@@ -72,7 +99,7 @@ class DisparityLayer(keras.Layer):
             "ad": lambda: ops.abs(difference),
             "sd": lambda: difference * difference,
             "fm": lambda: right * left,
-            "apd": lambda: difference / (ops.abs(filter_each(left, _GRADIENTS[self.gradient])) + 0.5),
+            "apd": lambda: difference / (ops.abs(_sobel(left, *_GRADIENTS[self.gradient])) + 0.5),
         }
         return ops.concatenate([formulas[name]() for name in self.operations], -1)
 
