@@ -19,6 +19,7 @@ from keras_fas.evaluation.scoring import score_crops
 from keras_fas.faces.boxes import Box
 from keras_fas.inference.loading import load_model
 from keras_fas.simulation.dataset import Simulation
+from keras_fas.training.veto import with_strangers
 
 STRANGERS = 5  # whose left views each live capture is tried with
 
@@ -62,12 +63,7 @@ def main() -> None:
     flipped = (score_crops(model.network, prepare(moved, model.cropper())).score >= model.threshold) != accepted
     print(f"flips when the box changes by 15%: {percent(flipped.mean())} (live {percent(flipped[live[rows]].mean())})")
     if args.kind == "stereo":
-        pairs = [capture for capture in result.crops.captures if capture.live]
-        mixed = [
-            replace(own, sources=own.sources | {"left": pairs[(number + step) % len(pairs)].sources["left"]})
-            for number, own in enumerate(pairs)
-            for step in range(1, STRANGERS + 1)
-        ]
+        mixed = with_strangers([one for one in result.crops.captures if one.live], range(1, STRANGERS + 1))
         passed = score_crops(model.network, prepare(mixed, model.cropper())).score >= model.threshold
         print(f"live with another subject's left view: {passed.sum()} of {len(mixed)} accepted")
     twin = load_model(args.kind, trainable=True)

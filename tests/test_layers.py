@@ -103,6 +103,12 @@ def test_disparity_is_the_same_when_the_size_is_not_known_ahead(kernel_size):
     close(run(model, views), run(layer, views))
 
 
+def test_the_lowest_score():
+    features = noise(4)
+    weights, bias = (layer := randomised(layers.LowestScore(3), features)).get_weights()
+    close(run(layer, features), [min(features @ weights + bias)])
+
+
 def test_spatial_attention():
     maps = noise(5, 6, 4)
     layer = randomised(layers.SpatialAttention(), maps)

@@ -17,7 +17,7 @@ def test_a_plan_describes_its_shipped_model_and_shares_no_subject_with_the_bench
     assert (plan.arch, Recipe().changed(plan.training.settings).max_apcer) == (shipped.architecture, shipped.max_apcer)
     seeds = [
         simulation.seed
-        for simulation in (plan.training.data, plan.tuning and plan.tuning.data, plan.fitting)
+        for simulation in (plan.training.data, plan.tuning and plan.tuning.data, plan.fitting, plan.veto)
         if simulation
     ]
     assert len({*seeds, pretraining.TEST_SEED}) == len(seeds) + 1
@@ -26,7 +26,7 @@ def test_a_plan_describes_its_shipped_model_and_shares_no_subject_with_the_bench
 def test_trained_runs_are_blended_and_exported_without_their_data(kfas, monkeypatch):
     few = Simulation("stereo", 4, 1, species=["print"], live_clips=2, held_out=(2, 0), size=(128, 128))
     plan = pretraining.Plan(
-        "slnet-mobile", *(pretraining.Stage(replace(few, seed=seed), {"epochs": 1}) for seed in (1, 2)), few
+        "slnet-mobile", *(pretraining.Stage(replace(few, seed=seed), {"epochs": 1}) for seed in (1, 2)), few, few
     )
     monkeypatch.setitem(pretraining.PLANS, "stereo", plan)
     monkeypatch.setattr("kfas_export.verify.check_error_rates", lambda *_: None)  # six dev captures are too few
@@ -39,6 +39,7 @@ def test_trained_runs_are_blended_and_exported_without_their_data(kfas, monkeypa
     assert done.code == 0 and not Path("second/stereo-data").exists(), done.err
     whole, exported = (load_model(f"second/stereo{suffix}").spec for suffix in (".keras", ".tflite"))
     assert whole.threshold == exported.threshold and whole.rehearse and exported.quantization == "int8"
+    assert load_model("second/stereo.keras").keras_model.get_config()["veto"]
     first, blend, second = (
         load_model(f"second/{name}").keras_model.get_weights()[0]
         for name in ("stereo-run", "stereo.keras", "stereo-tuning-run")

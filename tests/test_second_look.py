@@ -1,5 +1,7 @@
 """Close calls on stereo: a second registration, and the mean over several looks."""
 
+import shutil
+from dataclasses import replace
 from pathlib import Path
 from unittest.mock import Mock
 
@@ -11,6 +13,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from keras_fas import LivenessChecker
+from keras_fas.datasets.capture import Source
 from keras_fas.datasets.crops import prepare
 from keras_fas.datasets.readers import open_dataset
 from keras_fas.errors import Unusable
@@ -26,6 +29,11 @@ from keras_fas.inference.spec import ModelSpec
 ONE_LOOK = ModelSpec(streams=("left", "right"), required=(), crop_size=64, margin=1.15, registration="homography")
 SEVERAL = ONE_LOOK.with_second_look()
 WEIGHTS = {-9: 0, -3: 0, -2.5: 0.5, -2: 1, 1: 1, 4.75: 0.25, 5.1: 0, np.nan: 0}  # of the mean, for each first score
+
+
+def grey(levels):
+    crops = np.broadcast_to(levels[:, None, None, None], (len(levels), 64, 64, 3))
+    return {"left": crops, "right": crops}
 
 
 def test_the_looks_are_zooms_about_the_centre_and_mirror_images():
@@ -44,19 +52,40 @@ def test_two_looks_fit_the_views_again():
     assert max(refitted) < 0.2 * only_mirrored
 
 
+def test_the_other_cuts_show_less_and_more_of_the_frames():
+    shot = clip("stereo")[0]
+    _, *cuts = Cropper(SEVERAL).cuts(shot.images, shot.box, {})
+    for cut, margin in zip(cuts, (1.15 * 0.82, 1.15 * 1.25), strict=True):
+        side = round(shot.box.side * margin)
+        patch = cv2.getRectSubPix(shot.images["right"], (side, side), np.subtract(shot.box.centre, 0.5))
+        assert cv2.absdiff(cut["right"], cv2.resize(patch, (64, 64), interpolation=cv2.INTER_AREA)).mean() < 2.5
+        assert np.corrcoef(*(cut[name][16:-16, 16:-16, 1].ravel() for name in cut))[0, 1] > 0.9
+
+
 @given(st.lists(st.sampled_from(list(WEIGHTS)), min_size=1, max_size=5))
-def test_only_close_calls_get_the_mean_of_their_own_six_looks(firsts):
-    """Each capture is one grey level, and its five further looks score that level."""
-    levels = 10 * np.arange(len(firsts))
-    crops = np.broadcast_to(levels[:, None, None, None], (len(firsts), 64, 64, 3))
-    batch = {"left": crops, "right": crops}
+def test_only_close_calls_get_the_mean_of_their_own_ten_looks(firsts):
+    """Each capture is one grey level. Five further looks score that level, and the four at its other cuts 9 more."""
+    levels, asked = 10 * np.arange(len(firsts)), []
+    batch = grey(levels)
 
     def network(given):
         return np.array(firsts, float) if given is batch else given["left"].mean((1, 2, 3))
 
-    expected = [one + WEIGHTS[one] * 5 / 6 * (level - one) for one, level in zip(firsts, levels, strict=True)]
-    np.testing.assert_allclose(score_batch(network, SEVERAL, batch), expected)
-    np.testing.assert_array_equal(score_batch(network, ONE_LOOK, batch), firsts)
+    def other_cuts(row):
+        asked.append(row)
+        return grey(levels[[row, row]] + 9)
+
+    means = (np.array(firsts) + 9 * levels + 4 * 9) / 10
+    expected = [one + WEIGHTS[one] * (mean - one) for one, mean in zip(firsts, means, strict=True)]
+    np.testing.assert_allclose(score_batch(network, SEVERAL, batch, other_cuts), expected)
+    np.testing.assert_array_equal(score_batch(network, ONE_LOOK, batch, other_cuts), firsts)
+    assert asked == [row for row, one in enumerate(firsts) if WEIGHTS[one]]
+
+
+def test_a_stored_rule_without_other_margins_keeps_its_six_looks():
+    rule, batch = SEVERAL.replace(second_look={"match": 0.75}), grey(np.array([7]))
+    scores = score_batch(lambda given: np.ones(1) if given is batch else given["left"][:, 0, 0, 0], rule, batch, None)
+    assert scores == pytest.approx([(1 + 5 * 7) / 6])
 
 
 def test_the_colour_gap_is_the_median_deviation_of_the_log_ratio():
@@ -78,7 +107,7 @@ def test_exposure_and_something_at_the_rim_open_no_colour_gap(seed, gain, covere
 )
 def test_only_a_close_call_pays_for_unlike_colours(score, red, expected):
     batch = {"left": np.full((1, 64, 64, 3), (red, 160, 0)), "right": np.full((1, 64, 64, 3), 160)}
-    scores = score_batch(lambda given: np.full(len(given["left"]), float(score)), SEVERAL, batch)
+    scores = score_batch(lambda given: np.full(len(given["left"]), float(score)), SEVERAL, batch, lambda _: batch)
     assert scores == pytest.approx([expected])
 
 
@@ -93,12 +122,12 @@ def test_a_bold_background_that_misleads_the_search_gets_a_second_try():
     )
     with pytest.raises(Unusable, match="same face"):
         Cropper(ONE_LOOK).crop({"left": left, "right": right}, shot.box, {})
-    crops = Cropper(SEVERAL).crop({"left": left, "right": right}, shot.box, {})
-    found, a_pixel_off = (
-        cv2.absdiff(one, crops["right"])[20:-20, 20:-20].mean()
-        for one in (crops["left"], np.roll(crops["right"], 1, 0))
-    )
-    assert found < a_pixel_off
+    for crops in Cropper(SEVERAL).cuts({"left": left, "right": right}, shot.box, {}):
+        found, a_pixel_off = (
+            cv2.absdiff(one, crops["right"])[20:-20, 20:-20].mean()
+            for one in (crops["left"], np.roll(crops["right"], 1, 0))
+        )
+        assert found < a_pixel_off
 
 
 def test_evaluation_and_prediction_take_the_same_looks(stereo_data):
@@ -107,7 +136,25 @@ def test_evaluation_and_prediction_take_the_same_looks(stereo_data):
     evaluated = score_crops(model.network, crops).score[crops.usable]
     predicted = [result.score for result in LivenessChecker(model).check_all(captures) if result.score is not None]
     np.testing.assert_array_equal(evaluated, predicted)
+    checker = LivenessChecker(model)
+    singly = [
+        checker.check(**one.frames(), box=one.boxes["right"]).score for one in crops.subset(crops.usable).captures
+    ]
+    np.testing.assert_array_equal(evaluated, singly)
     assert 0 < (evaluated != model.network(crops.read(crops.usable))).mean() < 0.3
+
+
+def test_a_close_call_whose_file_changes_before_its_second_look_is_undecided(stereo_data):
+    capture = next(one for one in open_dataset(stereo_data).captures if one.live)
+    capture.sources["left"] = Source(shutil.copy(capture.sources["left"].path, "left.jpg"))
+
+    def network(batch):
+        shutil.copy(capture.sources["right"].path, "left.jpg")
+        return np.full(len(batch["left"]), 3.0)
+
+    checker = LivenessChecker(replace(load_model("stereo"), network=network))
+    (result,) = checker.check_all([capture])
+    assert result.verdict == "undecided" and "changed while" in result.reason
 
 
 def test_a_finished_run_carries_the_threshold_of_all_its_looks_and_hands_the_rule_on(kfas, stereo_data):

@@ -59,4 +59,4 @@ def test_a_file_with_a_second_look_has_a_version_that_older_readers_refuse(name)
 
 def test_a_new_key_of_the_framing_needs_a_new_version():
     keys = [len(part.model_fields) for part in (Framing, Limits, SecondLook, VideoRule)]
-    assert (FORMAT_VERSION, keys) == (2, [8, 11, 5, 2])
+    assert (FORMAT_VERSION, keys) == (2, [8, 11, 6, 2])

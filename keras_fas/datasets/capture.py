@@ -8,8 +8,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from keras_fas.errors import InputError
+from keras_fas.errors import InputError, Unusable
 from keras_fas.faces.boxes import Box
+from keras_fas.faces.cropping import Cropper, Crops, stacked
 from keras_fas.images import read_image
 from keras_fas.streams import STREAMS, depth_kind_of, standardise
 from keras_fas.video import read_frame
@@ -56,6 +57,15 @@ class Capture:
             return {stream: self.read(stream) for stream in self.sources}
         except InputError as error:
             raise InputError(f"{self.where}: {error}") from None
+
+    def other_cuts(self, cropper: Cropper, box: Box | None = None) -> Crops:
+        """For a close call, the frames of a usable capture read again and cut at the other margins."""
+        frames = self.frames()
+        try:
+            _, *others = cropper.cuts(frames, box or cropper.find(frames, self.boxes, self.cropped), self.boxes)
+        except Unusable as reason:
+            raise InputError(f"{self.where} changed while it was being read: now {reason}. Try again.") from None
+        return stacked(others)
 
 
 @dataclass(frozen=True)

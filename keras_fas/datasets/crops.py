@@ -41,6 +41,10 @@ def record_type(framing: Framing) -> np.dtype:
     )
 
 
+def _floats(batch: Crops) -> Crops:
+    return {name: crops.astype(np.float32) for name, crops in batch.items()}
+
+
 def _stamp(path: str | Path | None) -> object:
     try:
         status = os.stat(path or "")
@@ -64,7 +68,7 @@ class _Store:
         )
         setting = repr((_VERSION, cropper.framing.model_dump_json(), detector, _stamp(cropper.landmarks)))
         self.path = cache_folder() / f"crops-{hashlib.sha256(setting.encode()).hexdigest()[:16]}.sqlite"
-        self.local = _PerThread()
+        self.cropper, self.local = cropper, _PerThread()
         self.path.touch(mode=0o600)
         self.db.execute("PRAGMA page_size = 32768")
         self.db.execute("CREATE TABLE IF NOT EXISTS crops (key BLOB UNIQUE, reason TEXT, pixels BLOB)")
@@ -112,12 +116,16 @@ class CropSet:
 
     def read(self, indices: Sequence[int] | np.ndarray) -> Crops:
         """A float32 batch of usable captures."""
-        return {name: crops.astype(np.float32) for name, crops in self.stored(indices).items()}
+        return _floats(self.stored(indices))
 
     def batches(self, size: int = 64) -> Iterator[tuple[np.ndarray, Crops]]:
         usable = self.usable
         for start in range(0, len(usable), size):
             yield usable[start : start + size], self.read(usable[start : start + size])
+
+    def other_cuts(self, index: int) -> Crops:
+        """A float32 batch. Only close calls need it, so it is not cached."""
+        return _floats(self.captures[index].other_cuts(self.store.cropper))
 
     def pixels_of(self, indices: np.ndarray) -> "CropSet":
         """A subset that knows only where its crops are, and so is quick to send to another process."""

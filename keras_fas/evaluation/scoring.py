@@ -1,6 +1,7 @@
 """Running a network over prepared crops."""
 
 from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 
@@ -12,11 +13,15 @@ from keras_fas.inference.looks import Network, score_batch
 from keras_fas.inference.spec import ModelSpec
 
 
-def score_crops(network: Network, crops: CropSet, change: Callable[[Crops], Crops] | None = None) -> Scores:
+def score_crops(network: Network, crops: CropSet, change: Callable[[Crops], Crops] = dict) -> Scores:
     """One score for each capture; an unusable one is undecided."""
+
+    def other_cuts(indices: np.ndarray, row: int) -> Crops:
+        return change(crops.other_cuts(indices[row]))
+
     score = np.full(len(crops.captures), -np.inf)
     for indices, batch in crops.batches():
-        score[indices] = score_batch(network, crops.framing, change(batch) if change else batch)
+        score[indices] = score_batch(network, crops.framing, change(batch), partial(other_cuts, indices))
     return Scores.of(
         score=score,
         live=[capture.live for capture in crops.captures],

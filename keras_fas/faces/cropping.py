@@ -1,6 +1,6 @@
 """The one way from frames to a model's input: for training, evaluation, calibration and prediction."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -17,6 +17,12 @@ from keras_fas.faces.sampling import sample, sample_smoothly, whole_frame
 from keras_fas.streams import CHANNELS, Frames, depth_kind_of, reference_of
 
 Crops = dict[str, np.ndarray]
+
+
+def stacked(cuts: Iterable[Crops]) -> Crops:
+    """Several crops of each stream as one batch."""
+    listed = list(cuts)
+    return {name: np.stack([cut[name] for cut in listed]) for name in listed[0]}
 
 
 @dataclass(frozen=True)
@@ -58,9 +64,16 @@ class Cropper:
 
         `box` is None for frames that are face crops already. `boxes` has the other streams' own boxes.
         """
+        return next(self.cuts(frames, box, boxes))
+
+    def cuts(self, frames: Frames, box: Box | None, boxes: Mapping[str, Box]) -> Iterator[Crops]:
+        """What `crop` gives, and then, made only if they are taken, the crops at a second look's other margins."""
         self._check_streams(frames)
         if self.framing.kind == "stereo":
             return self._stereo(frames["left"], frames["right"], box or whole_frame(frames["right"]), boxes.get("left"))
+        return iter([self._multimodal(frames, box, boxes)])
+
+    def _multimodal(self, frames: Frames, box: Box | None, boxes: Mapping[str, Box]) -> Crops:
         size, limits, reference = self.framing.crop_size, self.framing.limits, reference_of(frames)
         if box:
             guards.check_box(reference, box, frames[reference], limits, limits.min_face)
@@ -84,22 +97,22 @@ class Cropper:
             crops[name] = crop.reshape(size, size, -1)
         return crops
 
-    def _stereo(self, left: np.ndarray, right: np.ndarray, box: Box, hint: Box | None) -> Crops:
+    def _stereo(self, left: np.ndarray, right: np.ndarray, box: Box, hint: Box | None) -> Iterator[Crops]:
         size, margin, limits = self.framing.crop_size, self.framing.margin, self.framing.limits
         guards.check_box("right", box, right, limits, limits.min_face)
         if hint:
             guards.check_box("left", hint, left, limits, limits.min_face)
+        homography, rule = self.framing.registration == "homography", self.framing.second_look
         right_crop = View(right, box.square(margin), size, 1.1).crop()
         guards.check_picture("right", right_crop, limits)
         guards.check_views_differ(left, right, box, limits)
 
         def register(part: Part) -> tuple[Box, np.ndarray, float]:
             found = find_in_left(left, right, box, hint, part)
-            view = View(left, found.square(margin), size, 1.5)
-            return found, *fit(view, right_crop, self.framing.registration == "homography", part)
+            return found, *fit(View(left, found.square(margin), size, 1.5), right_crop, homography, part)
 
         found, left_crop, match = first = register(WHOLE)
-        if self.framing.second_look and match < self.framing.second_look.match:
+        if rule and match < rule.match:
             found, left_crop, match = max(first, register(MIDDLE), key=lambda tried: tried[2])
         guards.check_box("left", found, left, limits, limits.min_face)
         if not match >= limits.min_match:
@@ -110,4 +123,12 @@ class Cropper:
             guards.check_box("left", moved := box.shifted(*shift.tolist()), left, limits, limits.min_face)
             left_crop = View(left, moved.square(margin), size, 1.1).crop()
         guards.check_picture("left", left_crop, limits)
-        return {"left": left_crop, "right": right_crop}
+        yield {"left": left_crop, "right": right_crop}
+        if rule:
+            for factor in rule.margins:
+                right_crop = View(right, box.square(factor * margin), size, 1.1).crop()
+                view = View(left, found.square(factor * margin), size, 1.5)
+                fits = [fit(view, right_crop, homography)]
+                if fits[0][1] < rule.match:  # a misled fit ends anywhere, and elsewhere again on another device
+                    fits.append(fit(view, right_crop, homography, MIDDLE))
+                yield {"left": max(fits, key=lambda tried: tried[1])[0], "right": right_crop}

@@ -11,6 +11,7 @@ from keras_fas.streams import kind_of
 MOBILE_MARGIN = 1.15
 
 Stream = Annotated[str, Field(pattern="^(left|right|rgb|depth|ir)$")]
+Factor = Annotated[float, Field(ge=0.5, le=2)]
 Registration = Literal["homography", "translation", "landmarks"]
 
 
@@ -40,6 +41,7 @@ class SecondLook(BaseModel):
     match: float = 0.75  # views that correlate less are also searched and fitted by the middle of the face
     lowest: float = -3.0  # a score between this
     highest: float = 5.0  # and this gives way to the mean over several looks,
+    margins: tuple[Factor, ...] = Field((), max_length=8)  # some cut from the frames anew, at these times the margin;
     colour_gap: float = 0.09  # and where the views' colours differ by more than this,
     colour_penalty: float = 0.0  # it loses up to this much
 

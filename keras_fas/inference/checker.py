@@ -1,7 +1,7 @@
 """From frames to a verdict."""
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -10,7 +10,7 @@ import numpy as np
 
 from keras_fas.errors import InputError, Unusable
 from keras_fas.faces.boxes import Box
-from keras_fas.faces.cropping import Cropper, Crops
+from keras_fas.faces.cropping import Cropper, Crops, stacked
 from keras_fas.faces.detection import Detector
 from keras_fas.inference.loading import LoadedModel, load_model
 from keras_fas.inference.looks import score_batch
@@ -23,7 +23,6 @@ if TYPE_CHECKING:
     from keras_fas.datasets.capture import Capture
 
 BoxLike = Sequence[float] | str | np.ndarray | None
-Cropped = tuple[Crops | str, Box | None]  # the crops or the reason why there are none, and the face
 
 
 class LivenessChecker:
@@ -70,8 +69,12 @@ class LivenessChecker:
 
     def check_all(self, captures: Sequence["Capture"]) -> Iterator[Result]:
         """Judge a data set's captures in order, on all cores. An unreadable one is undecided."""
-        for cropped in ordered_map(partial(_crop_capture, self.cropper), captures, chunk=64):
-            yield self._decide(*cropped)
+        cropped = ordered_map(partial(_crop_capture, self.cropper), captures, chunk=64)
+        for capture, (crops, box) in zip(captures, cropped, strict=True):
+            try:
+                yield self._decide(crops, box, partial(capture.other_cuts, self.cropper, box))
+            except InputError as error:
+                yield self.undecided(str(error), box)
 
     def gather(self, **given: Any) -> tuple[Frames, dict[str, Box]]:
         """Sort the arguments of `check` into frames, and boxes by stream."""
@@ -83,15 +86,16 @@ class LivenessChecker:
         return frames, {stream_of_box(name, frames): Box.parse(given[name]) for name in named}
 
     def judge(self, frames: Frames, boxes: Mapping[str, Box]) -> Result:
-        return self._decide(*_crop(self.cropper, frames, boxes))
+        crops, box, others = _crop(self.cropper, frames, boxes)
+        return self._decide(crops, box, partial(stacked, others))
 
     def undecided(self, reason: str, box: Box | None = None) -> Result:
         return Result(Verdict.UNDECIDED, None, self.threshold, reason, box)
 
-    def _decide(self, crops: Crops | str, box: Box | None) -> Result:
+    def _decide(self, crops: Crops | str, box: Box | None, other_cuts: Callable[[], Crops]) -> Result:
         if isinstance(crops, str):
             return self.undecided(crops, box)
-        score = float(score_batch(self.model.network, self.spec, {name: crop[None] for name, crop in crops.items()})[0])
+        score = float(score_batch(self.model.network, self.spec, stacked([crops]), lambda _: other_cuts())[0])
         if not math.isfinite(score):
             return self.undecided("the model's score is not finite", box)
         if score >= self.threshold:
@@ -99,17 +103,21 @@ class LivenessChecker:
         return Result(Verdict.ATTACK, score, self.threshold, "the score is below the threshold", box)
 
 
-def _crop(cropper: Cropper, frames: Frames, boxes: Mapping[str, Box], cropped: bool = False) -> Cropped:
+def _crop(
+    cropper: Cropper, frames: Frames, boxes: Mapping[str, Box], cropped: bool = False
+) -> tuple[Crops | str, Box | None, Iterable[Crops]]:
+    """The crops or the reason why there are none, the face, and the other cuts, which are not made yet."""
     box = None
     try:
         box = cropper.find(frames, boxes, cropped)
-        return cropper.crop(frames, box, boxes), box
+        cuts = cropper.cuts(frames, box, boxes)
+        return next(cuts), box, cuts
     except Unusable as reason:
-        return str(reason), box
+        return str(reason), box, ()
 
 
-def _crop_capture(cropper: Cropper, capture: "Capture") -> Cropped:
+def _crop_capture(cropper: Cropper, capture: "Capture") -> tuple[Crops | str, Box | None]:
     try:
-        return _crop(cropper, capture.frames(), capture.boxes, capture.cropped)
+        return _crop(cropper, capture.frames(), capture.boxes, capture.cropped)[:2]
     except InputError as error:
         return str(error), None

@@ -8,8 +8,10 @@ import numpy as np
 from keras_fas.faces.cropping import Crops
 from keras_fas.faces.framing import Framing
 from keras_fas.faces.registration import further_looks
+from keras_fas.streams import STEREO
 
 Network = Callable[[Crops], np.ndarray]
+OtherCuts = Callable[[int], Crops]  # from a row to a batch of what `Cropper.cuts` gives after the first
 
 _CELLS = 8  # across the crop, when colours are compared
 _HAZE = 40.0  # grey levels, so that noise in the dark counts for little
@@ -26,18 +28,18 @@ def colour_gap(left: np.ndarray, right: np.ndarray) -> float:
     return float(np.median(np.abs(ratios - np.median(ratios))))
 
 
-def score_batch(network: Network, framing: Framing, batch: Crops) -> np.ndarray:
+def score_batch(network: Network, framing: Framing, batch: Crops, other_cuts: OtherCuts) -> np.ndarray:
     """The scores that meet the threshold. The network errs differently on each look, so their mean errs less."""
     scores, rule = network(batch), framing.second_look
     if not rule:
         return scores
     closeness = np.minimum(scores - rule.lowest, rule.highest - scores).clip(0, 1)  # so that no score jumps at the ends
-    if len(close := np.flatnonzero(closeness > 0)):
-        pairs = np.stack([batch["left"][close], batch["right"][close]], 1).clip(0, 255).astype(np.uint8)
-        looks = np.array([further_looks(*pair) for pair in pairs])
-        views = looks.reshape(-1, *looks.shape[2:])
-        further = network({"left": views[:, 0], "right": views[:, 1]}).reshape(len(close), -1)
-        unlike = np.clip([(colour_gap(*pair) - rule.colour_gap) / _RAMP for pair in pairs], 0, 1)
-        second = np.c_[scores[close], further].mean(1) - rule.colour_penalty * unlike
-        scores[close] += closeness[close] * (second - scores[close])
+    for row in np.flatnonzero(closeness > 0).tolist():
+        pair = [batch[name][row].clip(0, 255).astype(np.uint8) for name in STEREO]
+        looks = dict(zip(STEREO, np.swapaxes(further_looks(*pair), 0, 1), strict=True))
+        for name, cuts in other_cuts(row).items() if rule.margins else ():
+            looks[name] = np.concatenate([looks[name], cuts, cuts[:, :, ::-1]])
+        unlike = np.clip((colour_gap(*pair) - rule.colour_gap) / _RAMP, 0, 1)
+        second = np.append(network(looks), scores[row]).mean() - rule.colour_penalty * unlike
+        scores[row] += closeness[row] * (second - scores[row])
     return scores

@@ -56,7 +56,7 @@ class ModelSpec(Framing):
     def with_second_look(self) -> "ModelSpec":
         """With two tries at registration, the views must match a little better."""
         limits = self.limits.model_copy(update={"min_match": 0.55})
-        return self.replace(second_look=SecondLook(colour_penalty=3), limits=limits)
+        return self.replace(second_look=SecondLook(margins=(0.82, 1.25), colour_penalty=3), limits=limits)
 
     def require_dataset(self, dataset: "Dataset") -> None:
         """Refuse data from another kind of camera, or with the other kind of depth."""

@@ -2,6 +2,7 @@
 
 from keras_fas.layers.disparity import DisparityLayer
 from keras_fas.layers.inverted_residual import InvertedResidual
+from keras_fas.layers.lowest_score import LowestScore
 from keras_fas.layers.metric_relief import MetricRelief
 from keras_fas.layers.parallax import ParallaxLayer
 from keras_fas.layers.rs_block import RSBlock
@@ -12,6 +13,7 @@ from keras_fas.layers.standardization import Standardization
 __all__ = [
     "DisparityLayer",
     "InvertedResidual",
+    "LowestScore",
     "MetricRelief",
     "ParallaxLayer",
     "RSBlock",

@@ -5,7 +5,7 @@ from typing import Any, Self
 
 import keras
 
-from keras_fas.layers import DisparityLayer, MetricRelief, RSBlock, Standardization
+from keras_fas.layers import DisparityLayer, LowestScore, MetricRelief, RSBlock, Standardization
 from keras_fas.layers.common import Tensor, convolution, normalization
 from keras_fas.streams import CHANNELS, MULTIMODAL
 
@@ -22,9 +22,11 @@ class LivenessModel(keras.Model):
     registration = "translation"
 
     def __init__(
-        self, inputs: dict[str, Tensor], features: Tensor, arguments: dict[str, Any], name: str | None = None
-    ) -> None:
-        super().__init__(inputs=inputs, outputs=keras.layers.Dense(1, name="score")(features), name=name)
+        self, inputs: dict[str, Tensor], features: Tensor, arguments: dict[str, Any],
+        name: str | None = None, veto: bool = False,
+    ) -> None:  # fmt: skip
+        last = LowestScore(2, name="score") if veto else keras.layers.Dense(1, name="score")
+        super().__init__(inputs=inputs, outputs=last(features), name=name)
         self.arguments = arguments
 
     def get_config(self) -> dict[str, Any]:

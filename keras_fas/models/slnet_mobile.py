@@ -23,6 +23,7 @@ class SLNetMobile(LivenessModel):
             `disparity_layer` always gets that layer.
         parallax_filters: Of the `ParallaxLayer`.
         num_blocks: RS blocks. With 1, plain convolutions do the first halving; 2 is smaller, but learns more slowly.
+        veto: Give the lower of two scores. The pretrained model's second asks only whether the views show one person.
     """
 
     margin = MOBILE_MARGIN
@@ -30,7 +31,7 @@ class SLNetMobile(LivenessModel):
 
     def __init__(
         self, input_size: int = 64, width: float = 1.0, operation: str | Sequence[str] = "parallax",
-        parallax_filters: int = 8, num_blocks: int = 1, **kwargs: Any,
+        parallax_filters: int = 8, num_blocks: int = 1, veto: bool = False, **kwargs: Any,
     ) -> None:  # fmt: skip
         if num_blocks not in (1, 2):
             raise ValueError(f"`num_blocks` must be 1 or 2. Received: num_blocks={num_blocks!r}")
@@ -51,9 +52,9 @@ class SLNetMobile(LivenessModel):
         features = layers.GlobalAveragePooling2D()(convolve(maps, scaled(64, width), 1))
         arguments = {
             "input_size": input_size, "width": width, "operation": operation,
-            "parallax_filters": parallax_filters, "num_blocks": num_blocks,
+            "parallax_filters": parallax_filters, "num_blocks": num_blocks, "veto": veto,
         }  # fmt: skip
-        super().__init__(inputs, features, arguments, **kwargs)
+        super().__init__(inputs, features, arguments, veto=veto, **kwargs)
 
     @classmethod
     def from_config(cls, config: dict[str, Any], custom_objects: Any = None) -> Self:

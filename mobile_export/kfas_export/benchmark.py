@@ -9,7 +9,7 @@ import cv2
 import numpy as np
 
 from keras_fas.errors import InputError, Unusable
-from keras_fas.faces.cropping import Cropper
+from keras_fas.faces.cropping import Cropper, stacked
 from keras_fas.faces.tracking import Tracker
 from keras_fas.images import decode_image, encode_image
 from keras_fas.inference.litert import LiteRTNetwork
@@ -72,7 +72,7 @@ def benchmark(model: str | Path, imports: Sequence[str] = (), rounds: int = 200)
         Cropper(_without_landmarks(spec).framing),
     )
     box, tracker = cropper.detect(frames), Tracker(cropper)
-    batch = {name: crop[None] for name, crop in cropper.crop(frames, box, {}).items()}
+    batch = stacked([cropper.crop(frames, box, {})])
     files = {name: encode_image(image, ".jpg" if image.ndim == 3 else ".png") for name, image in frames.items()}
     stages = {
         "decode": lambda: [decode_image(content) for content in files.values()],
@@ -82,8 +82,13 @@ def benchmark(model: str | Path, imports: Sequence[str] = (), rounds: int = 200)
         "network": lambda: network(batch),
     }
     if spec.second_look:  # whatever this capture scores, it is timed as a close call
-        always = spec.replace(second_look={"lowest": -1e30, "highest": 1e30})
-        stages["network_on_a_close_call"] = lambda: score_batch(network, always, batch)
+        always = spec.replace(second_look=spec.second_look.model_dump() | {"lowest": -1e30, "highest": 1e30})
+
+        def close_call() -> np.ndarray:
+            cuts = cropper.cuts(frames, box, {})
+            return score_batch(network, always, stacked([next(cuts)]), lambda _: stacked(cuts))
+
+        stages["crop_and_network_on_a_close_call"] = close_call
     threads = cv2.getNumThreads()
     cv2.setNumThreads(1)
     try:

@@ -5,6 +5,8 @@ from pathlib import Path
 from typing import Any
 
 from keras_fas.backend import start_keras
+from keras_fas.datasets.crops import prepare
+from keras_fas.datasets.readers import open_dataset
 from keras_fas.errors import InputError, choose
 from keras_fas.files import write_bytes
 from keras_fas.inference.loading import RUN_MODEL, load_model
@@ -28,12 +30,14 @@ class Plan:
     """`tuning` trains on from `training`, and a blend of their weights is shipped, which keeps what each learned.
 
     `fitting` has other subjects for the int8 ranges and the threshold, so that export needs no training data.
+    `veto` has the live and mismatched captures to which a second score is fitted.
     """
 
     arch: str
     training: Stage
     tuning: Stage | None = None
     fitting: Simulation | None = None
+    veto: Simulation | None = None
 
 
 TEST_SEED = 2  # of the subjects on which the model card is measured; no plan may use it
@@ -55,6 +59,7 @@ PLANS = {
             _BOTH | {"epochs": 11, "batch_size": 256, "learning_rate": 3e-4, "flatten": 0, "warp": 0.4},
         ),
         replace(_STEREO, subjects=2100, seed=3, live_clips=3, held_out=(2000, 0)),
+        Simulation("stereo", 5000, 1, 6, ("mismatch",) * 3, 2, held_out=(0, 0), size=(192, 192), half_plain=True),
     ),
     "multimodal": Plan(
         "msfa-mobile",
@@ -84,6 +89,8 @@ def pretrain(kind: str, out: Path, portraits: Path | None, heads: Path | None, *
     model = (run := trained(plan.training, kind, arch=plan.arch)) / RUN_MODEL
     if plan.tuning:
         model = _blended(run, trained(plan.tuning, f"{kind}-tuning", init=run))
+    if plan.veto:
+        model = _vetoing(model, simulated(plan.veto, f"{kind}-veto"))
     start_keras()
     import keras
 
@@ -105,6 +112,17 @@ def _blended(first: Path, second: Path) -> Path:
     for variable, value in zip(start.keras_model.variables, tuned.weights, strict=True):
         variable.assign((variable.numpy() + 3 * value) / 4)
     save(start.keras_model, start.spec, path := second / "blend.keras")
+    return path
+
+
+def _vetoing(model: Path, data: Path) -> Path:
+    start, captures = load_model(model), open_dataset(data).captures
+    from keras_fas.inference.keras_file import save
+    from keras_fas.training.veto import with_strangers, with_veto
+
+    strangers = with_strangers([capture for capture in captures if capture.live], (6, 12))
+    vetoing = with_veto(start.keras_model, prepare(captures + strangers, start.cropper()))
+    save(vetoing, start.spec.replace(parameters=vetoing.count_params()), path := model.with_name("veto.keras"))
     return path
 
 

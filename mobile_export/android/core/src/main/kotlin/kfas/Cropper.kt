@@ -28,8 +28,8 @@ class Capture internal constructor(val frames: Map<String, Frame>, val boxes: Ma
 fun interface Cropper {
     fun crop(capture: Capture, crops: Map<String, FloatArray>)
 
-    /** Refills [crops] with each further look at the capture that was last cropped. */
-    fun furtherLooks(crops: Map<String, FloatArray>): Sequence<Map<String, FloatArray>> = emptySequence()
+    /** Refills [crops] with each further look at [capture], which is the one that was last cropped. */
+    fun furtherLooks(capture: Capture, crops: Map<String, FloatArray>): Sequence<Map<String, FloatArray>> = emptySequence()
 
     /** How unlike the views that were last cropped are, as `inference/looks.py` measures it. */
     fun colourGap(): Double = 0.0

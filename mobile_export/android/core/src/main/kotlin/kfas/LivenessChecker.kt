@@ -43,7 +43,7 @@ class LivenessChecker(model: ByteBuffer, runtime: (ByteBuffer) -> Network, stere
         }
         var score = network.score(crops)
         spec.secondLook?.takeIf { it.closeness(score) > 0 }?.let { rule ->
-            val second = (cropper.furtherLooks(crops).map(network::score) + score).average() - rule.penalty(cropper.colourGap())
+            val second = (cropper.furtherLooks(capture, crops).map(network::score) + score).average() - rule.penalty(cropper.colourGap())
             score += (rule.closeness(score) * (second - score)).toFloat()
         }
         return when {

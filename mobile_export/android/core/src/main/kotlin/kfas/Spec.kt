@@ -41,6 +41,7 @@ class Spec private constructor(json: JSONObject) {
 
     class SecondLook internal constructor(json: JSONObject) {
         val match = json.getDouble("match")
+        val margins = json.optJSONArray("margins")?.let { List(it.length(), it::getDouble) }.orEmpty()
         private val lowest = json.getDouble("lowest")
         private val highest = json.getDouble("highest")
         private val colourGap = json.optDouble("colour_gap", 0.0)

@@ -33,8 +33,10 @@ class StereoCropper(private val spec: Spec) : Cropper {
     private val leftCrop = Mat()
     private val rightCrop = Mat()
     private val refitted = Mat()
+    private val recut = Mat()
     private val look = Mat()
     private val floats = Mat()
+    private lateinit var faceInLeft: FaceBox
 
     override fun crop(capture: Capture, crops: Map<String, FloatArray>) {
         val (left, right) = capture.frames.getValue("left") to capture.frames.getValue("right")
@@ -58,12 +60,13 @@ class StereoCropper(private val spec: Spec) : Cropper {
             val again = register(Part.MIDDLE, refitted)
             if (again.second > best.second) best = again.also { refitted.copyTo(leftCrop) }
         }
-        guards.checkBox("left", best.first, left)
+        faceInLeft = best.first
+        guards.checkBox("left", faceInLeft, left)
         if (!(best.second >= spec.limits.minMatch)) throw Unusable("the two views do not show the same face")
         guards.checkPicture("left", fill(crops.getValue("left"), leftCrop), 0xFF)
     }
 
-    override fun furtherLooks(crops: Map<String, FloatArray>) = sequence {
+    override fun furtherLooks(capture: Capture, crops: Map<String, FloatArray>) = sequence {
         fun looking(left: Mat, zoom: Double, mirrored: Boolean) = crops.onEach { (stream, values) ->
             view.load(if (stream == "left") left else rightCrop)
             view.crop(look, scaling(1 / zoom, size * (1 - 1 / zoom) / 2))
@@ -76,6 +79,18 @@ class StereoCropper(private val spec: Spec) : Cropper {
             view.load(leftCrop)
             fitters.getValue(part).fit(view, rightCrop, refitted)
             for (mirrored in listOf(false, true)) yield(looking(refitted, zoom, mirrored))
+        }
+        val rule = spec.secondLook ?: return@sequence
+        for (factor in rule.margins) {
+            view.load(capture.frames.getValue("right"), capture.boxes.getValue("right").square(factor * spec.margin), 1.1)
+            view.crop(recut)
+            view.load(capture.frames.getValue("left"), faceInLeft.square(factor * spec.margin), 1.5)
+            val match = fitters.getValue(Part.WHOLE).fit(view, recut, refitted)
+            if (match < rule.match && fitters.getValue(Part.MIDDLE).fit(view, recut, look) > match) look.copyTo(refitted)
+            repeat(2) {
+                yield(crops.onEach { (stream, values) -> fill(values, if (stream == "left") refitted else recut) })
+                for (cut in listOf(refitted, recut)) Core.flip(cut, cut, 1)
+            }
         }
     }
 
