@@ -23,12 +23,22 @@ from keras_fas.inference.litert import LiteRTNetwork
 from keras_fas.inference.loading import find_model, load_model
 from keras_fas.inference.spec import read_model_file
 
+
+def dead_units():
+    model = models.SLNet(32, 0.25)
+    for weight in [weight for weight in model.weights if weight.name == "beta" and weight.shape == (2,)][::2]:
+        weight.assign([-100.0, -100.0])
+    return model
+
+
 OPERATIONS = ["ad", "sd", "fm", "apd"]
 GRAPHS = {
     "slnet": models.SLNet,
     "msfa": models.MSFA,
     "msfa-mobile": models.MSFAMobile,
     "slnet-mobile": models.SLNetMobile,
+    "slnet-mobile, with a veto": lambda: models.SLNetMobile(veto=True),
+    "slnet, with units that never fire": dead_units,
     "slnet-mobile, every operation": lambda: models.SLNetMobile(operation=OPERATIONS),
     "slnet, every operation": lambda: models.SLNet(32, 0.25, OPERATIONS),
     **{f"slnet, {name}": lambda name=name: models.SLNet(32, 0.25, name) for name in OPERATIONS[:3]},

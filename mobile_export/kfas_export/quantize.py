@@ -15,6 +15,7 @@ from keras_fas.quiet import quiet
 from kfas_export.graph import float_operators, operator_names, parse, stripped
 
 CALIBRATION_CAPTURES = 400
+_NARROWEST = 0.1  # range of an activation; a unit that never fires would get steps too fine for XNNPACK to load
 _WEIGHTED = {"CONV_2D", "DEPTHWISE_CONV_2D", "FULLY_CONNECTED"}
 _SAME_SCALE = {"CONCATENATION", "MAX_POOL_2D", "REDUCE_MAX", "RESHAPE", "PAD"}
 # For each mode, the operators that XNNPACK runs in that form. All others stay float.
@@ -64,6 +65,7 @@ def _ranges(graph: bytes, samples: Iterable[Crops], kept: set[int]) -> dict[str,
         np.percentile(np.array(extremes)[..., 0], 1, 0),
         np.percentile(np.array(extremes)[..., 1], 99, 0),
     )
+    highs = np.maximum(highs, np.minimum(lows, 0) + _NARROWEST)
     place = {tensor: number for number, tensor in enumerate(tensors)}
     tied = [
         [place[tensor] for tensor in (*op.inputs, *op.outputs) if tensor in place]
