@@ -89,14 +89,14 @@ def pretrain(kind: str, out: Path, portraits: Path | None, heads: Path | None, *
     model = (run := trained(plan.training, kind, arch=plan.arch)) / RUN_MODEL
     if plan.tuning:
         model = _blended(run, trained(plan.tuning, f"{kind}-tuning", init=run))
-    if plan.veto:
-        model = _vetoing(model, simulated(plan.veto, f"{kind}-veto"))
     start_keras()
     import keras
 
     if keras.backend.backend() != "tensorflow":
         say(f"{model} is trained. To export it, repeat the command with KERAS_BACKEND=tensorflow, on any machine.")
         return []
+    if plan.veto:
+        model = _vetoing(model, simulated(plan.veto, f"{kind}-veto"))
     data = simulated(plan.fitting, f"{kind}-fitting") if plan.fitting else simulated(plan.training.data, f"{kind}-data")
     return _shipped(model, data, out / kind)
 
