@@ -24,7 +24,7 @@ from keras_fas.training.folder import SETTINGS
 from kfas_export.benchmark import benchmark
 from kfas_export.exporting import export
 
-# How to simulate, and how to train. With 100 dev subjects, one odd attack does not set the threshold.
+# How to simulate, and how to train. With fewer than 100 dev subjects, the threshold is a matter of luck.
 _PLANS: dict[str, tuple[dict[str, Any], dict[str, Any]]] = {
     "stereo": (
         {
@@ -37,8 +37,14 @@ _PLANS: dict[str, tuple[dict[str, Any], dict[str, Any]]] = {
         {"arch": "slnet-mobile", "warp": 0.6, "epochs": 22, "clutter": 0},
     ),
     "multimodal": (
-        {"subjects": 330, "species": (*PAPER_SPECIES["multimodal"], "print"), "live_clips": 5, "size": (160, 160)},
-        {"arch": "msfa-mobile", "epochs": 20, "flatten": 0.12},
+        {
+            "subjects": 380,
+            "held_out": (100, 50),
+            "species": (*PAPER_SPECIES["multimodal"], "print"),
+            "live_clips": 5,
+            "size": (160, 160),
+        },
+        {"arch": "msfa-mobile", "epochs": 20, "flatten": 0.12, "max_apcer": 0.001},  # the pretrained model's rule
     ),
 }
 
