@@ -19,6 +19,7 @@ from kfas_export.benchmark import FRAME, interleaved
 
 from keras_fas import LivenessChecker
 from keras_fas.faces.boxes import Box
+from keras_fas.faces.cropping import stacked
 from keras_fas.images import encode_image
 from keras_fas.simulation.assets import load_assets
 from keras_fas.simulation.studio import Studio
@@ -64,7 +65,7 @@ def our_tasks(kind: str, studio: Studio, yunet: Path | None) -> tuple[dict[str, 
     results = [checker.check(**shot.images) for shot in stills]
     found = [shot for shot, result in zip(stills, results, strict=True) if result.score is not None]
     print(f"{kind}: dlib finds {sum(r.box is not None for r in results)} of {len(stills)} simulated faces")
-    batch = {name: crop[None] for name, crop in checker.cropper.crop(found[0].images, found[0].box, {}).items()}
+    batch = stacked([checker.cropper.crop(found[0].images, found[0].box, {})])
     filmed = Studio(kind, ["live"], FRAMES_PER_CLIP, studio.seed, FRAME, assets=studio.assets)
     clips = ([take.shot for take in filmed.film(subject)] for subject in range(130))
     clips = (clip for clip in clips if 130 <= clip[0].box.width <= 250 and checker.check(**clip[0].images).box)
