@@ -4,13 +4,16 @@ import numpy as np
 import pytest
 from helpers import rows_of
 
+from keras_fas.errors import InputError
 from keras_fas.simulation.assets import load_assets
+from keras_fas.simulation.dataset import Simulation
 from keras_fas.simulation.geometry import Camera, Mesh
 from keras_fas.simulation.instruments import ALL_SPECIES, INSTRUMENTS
 from keras_fas.simulation.instruments.sheets import cylinder
 from keras_fas.simulation.instruments.stage import Stage
 from keras_fas.simulation.people import Assets, Person
 from keras_fas.simulation.raster import FAR, Lighting, render
+from keras_fas.simulation.rigs import RIGS
 from keras_fas.simulation.studio import Studio
 
 LIGHT = Lighting.random(np.random.default_rng(0))
@@ -65,3 +68,26 @@ def test_a_seed_fixes_the_files_and_nothing_is_overwritten(kfas, kind):
     assert {row["attack"] for row in rows_of("a/manifest.csv")} == {"", *ALL_SPECIES[kind]}
     assert kfas("simulate", kind, "a").refused("--force")
     assert contents("a", 2, "--force") != first == contents("b", 1)
+
+
+def test_a_lineup_lists_its_members_as_each_others_strangers():
+    lineups = Simulation("stereo", 4, 1, species=["live"], live_clips=0, held_out=(2, 0), size=(96, 96), lineup=2)
+    rows = rows_of(lineups.write(Path("data")))
+    found = [(int(row["left"][5:10]), int(row["right"][5:10]), row["attack"], row["split"]) for row in rows]
+    assert found == [
+        (own ^ other, own, "mismatch" * other, "train" if own > 1 else "dev") for own in range(4) for other in (0, 1)
+    ]
+
+
+def test_a_lineup_shares_the_rig_and_room_of_each_clip_but_not_the_face(monkeypatch):
+    monkeypatch.setitem(RIGS, "stereo", lambda rng, figure, room, *_: [(rng.random(), room.sum(), figure.keypoints)])
+    shots = [[take.shot for take in Studio("stereo", ["live"] * 2, lineup=2).film(subject)] for subject in range(3)]
+    first, second, third = ([shot[:2] for shot in own] for own in shots)
+    assert first == second and len({*first, *third}) == 4
+    assert 0 < abs(shots[0][0][2] - shots[1][0][2]).mean() < abs(shots[0][0][2] - shots[0][1][2]).mean()
+
+
+@pytest.mark.parametrize(("kind", "subjects", "dev"), [("stereo", 5, 2), ("stereo", 4, 1), ("multimodal", 4, 2)])
+def test_a_lineup_never_straddles_two_splits(kind, subjects, dev):
+    with pytest.raises(InputError, match="whole number"):
+        Simulation(kind, subjects, held_out=(dev, 0), lineup=2).write(Path("data"))

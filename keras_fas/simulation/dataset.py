@@ -34,7 +34,8 @@ class Simulation:
     """Each subject gets one clip of each species, and `live_clips` live ones (default: half as many).
 
     `held_out` gives the numbers of dev and test subjects (default: 15% each). With `half_plain`, every
-    other subject goes without `portraits` and `heads`.
+    other subject, or every other `lineup` (see `Studio`), goes without `portraits` and `heads`. A live capture
+    in a lineup is listed again as a `mismatch`, with the left view of each other member.
     """
 
     kind: str
@@ -49,9 +50,14 @@ class Simulation:
     portraits: Path | None = None
     heads: Path | None = None
     half_plain: bool = False
+    lineup: int = 1
+
+    def _held_out(self) -> tuple[int, int]:
+        usual = max(round(0.15 * self.subjects), int(self.subjects >= 3))
+        return self.held_out or (usual, usual)
 
     def split_of(self, subject: int) -> str:
-        dev, test = self.held_out or (max(round(0.15 * self.subjects), self.subjects >= 3),) * 2
+        dev, test = self._held_out()
         return "test" if subject < test else "dev" if subject < test + dev else "train"
 
     def studio(self, split: str) -> Studio:
@@ -69,6 +75,7 @@ class Simulation:
             self.size,
             self.artefacts,
             assets,
+            self.lineup,
         )
 
     def write(self, out: Path, force: bool = False) -> Path:
@@ -76,6 +83,9 @@ class Simulation:
         refuse_overwrite(out, force, MARKER)
         if min(self.subjects, self.frames) < 1 or self.seed < 0 or not 96 <= min(self.size) <= max(self.size) <= 2048:
             raise InputError("Subjects and frames must be at least 1, the seed at least 0, and sides 96 to 2048 px.")
+        counts = (self.subjects, *self._held_out())
+        if self.lineup != 1 and (self.kind != "stereo" or self.lineup < 1 or any(n % self.lineup for n in counts)):
+            raise InputError(f"Lineups of {self.lineup} need stereo, and a whole number of them in each split.")
         self.studio("train")
         streams = STEREO if self.kind == "stereo" else MULTIMODAL
         with whole(out) as folder:
@@ -86,11 +96,16 @@ class Simulation:
             (folder / MARKER).write_text(f"kfas simulate {self.kind}, seed {self.seed}. No real person is shown.\n")
         return out / "manifest.csv"
 
+    def _name(self, subject: int) -> str:
+        return f"sim{self.seed}-{subject:05d}"
+
     def _write_subject(self, folder: Path, number: int) -> list[list[object]]:
-        split, subject = self.split_of(number), f"sim{self.seed}-{number:05d}"
+        split, subject = self.split_of(number), self._name(number)
         (folder / subject).mkdir(parents=True)
         rows: list[list[object]] = []
-        source = replace(self, portraits=None, heads=None) if self.half_plain and number % 2 else self
+        source = replace(self, portraits=None, heads=None) if self.half_plain and number // self.lineup % 2 else self
+        first = number - number % self.lineup
+        others = [self._name(other) for other in range(first, first + self.lineup) if other != number]
         for take in source.studio(split).film(number):
             names = []
             for stream, image in take.shot.images.items():
@@ -98,18 +113,9 @@ class Simulation:
                 names.append(f"{subject}/{take.clip}-{take.frame:03d}-{stream}{suffix}")
                 (folder / names[-1]).write_bytes(encode_image(image, suffix, take.shot.quality))
             label, species = ("live", "") if take.species == "live" else ("attack", take.species)
-            clip = f"{subject}/{take.clip}"
-            rows.append(
-                [
-                    *names,
-                    str(take.shot.box),
-                    label,
-                    species,
-                    subject,
-                    clip,
-                    split,
-                    take.skin_tone,
-                    "simulated",
-                ]
-            )
+            box, clip, rest = str(take.shot.box), f"{subject}/{take.clip}", (split, take.skin_tone, "simulated")
+            rows.append([*names, box, label, species, subject, clip, *rest])
+            for other in others if take.species == "live" else ():
+                views = names[0].replace(subject, other), *names[1:]
+                rows.append([*views, box, "attack", "mismatch", subject, f"{clip}-{other}", *rest])
         return rows

@@ -9,6 +9,7 @@ from keras_fas.simulation.geometry import Figure, Mesh, rotation
 from keras_fas.simulation.patterns import clutter, log_uniform
 from keras_fas.simulation.shapes import MorphableModel, procedural
 
+ROOM = 320  # side of the texture on the wall
 _TO_WORLD = np.array([1, -1, -1], np.float32)
 _FACE = np.array([0, 0, 100], np.float32)
 
@@ -45,7 +46,7 @@ class Person:
         self.volume = outward / np.linalg.norm(outward, axis=1, keepdims=True) * volume[:, None]
         self.scale = rng.uniform(0.88, 1.07)
         self.long_haired = rng.random() < 0.35
-        self.clothes, self.room = clutter(rng, 192), clutter(rng, 320)
+        self.clothes, self.room = clutter(rng, 192), clutter(rng, ROOM)
 
     def head(self, rng: np.random.Generator, dressed: bool = True) -> Figure:
         """The head with a random expression. The skin is the first mesh."""
