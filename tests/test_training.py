@@ -97,6 +97,16 @@ def test_a_mirror_swaps_the_views():
     assert batch["left"][0, 0, :, 0].argmax() - batch["right"][0, 0, :, 0].argmax() == 2
 
 
+def test_unequal_colour_changes_one_view_and_makes_about_a_third_of_them_grey():
+    batch = {name: np.tile(np.uint8([160, 100, 60]), (300, 16, 16, 1)) for name in ("left", "right")}
+    recipe = default_recipe("slnet").changed({"unequal_colour": 1})
+    assert not len(augment(np.random.default_rng(0), batch, np.arange(300), recipe, Framing.for_looking(batch)))
+    left, right = (crops[:, 0, 0] for crops in batch.values())
+    kept = [(view == [160, 100, 60]).all(1) for view in (left, right)]
+    assert (kept[0] != kept[1]).all() and 120 < kept[0].sum() < 180
+    assert 80 < sum((np.ptp(view, axis=1) == 0).sum() for view in (left, right)) < 130
+
+
 @given(st.integers(0, 1000))
 def test_augmentation_never_drops_required_depth_or_bends_a_flat_sheet(seed):
     batch = {

@@ -33,6 +33,9 @@ def augment(
     if stereo and recipe.clutter:
         for row in some(recipe.clutter):
             augment_stereo.clutter(rng, [batch[name][row] for name in STEREO])
+    if stereo and recipe.unequal_colour:
+        for row in some(recipe.unequal_colour):
+            augment_stereo.other_camera(rng, batch[STEREO[rng.integers(2)]][row])
     if recipe.recolour:
         _recolour(rng, batch)
     if recipe.flatten and framing.depth_kind == "metric":

@@ -34,6 +34,13 @@ def mismatch(batch: Crops, rows: np.ndarray, subjects: np.ndarray) -> np.ndarray
     return rows[possible]
 
 
+def other_camera(rng: np.random.Generator, view: np.ndarray) -> None:
+    """One view as a grey camera would see it, or one with another saturation, hue and white balance."""
+    grey = np.tile(rng.dirichlet([3, 5, 2]), (3, 1))
+    colour = grey + rng.uniform(0.4, 1.4) * (np.eye(3) - grey) + rng.normal(0, 0.04, (3, 3))
+    cv2.transform(view, grey if rng.random() < 0.35 else colour * np.exp(rng.normal(0, 0.12, (3, 1))), view)
+
+
 def clutter(rng: np.random.Generator, views: list[np.ndarray]) -> None:
     """Unequal tone curves, a dimmer face, and something bright or dark at the rim, nearer or further than it."""
     side, reach, slide, sign, turn, dimming, pick, dark, bright, inset, inner = rng.random(11).tolist()

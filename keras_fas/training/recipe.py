@@ -47,6 +47,7 @@ class Recipe(BaseModel):
     drop_streams: float = Field(default=0.4, ge=0, le=1)
     swap_streams: float = Field(default=0.25, ge=0, le=1)
     clutter: float = Field(default=0.25, ge=0, le=1)
+    unequal_colour: float = Field(default=0.0, ge=0, le=1)
     remould: float = Field(default=0.6, ge=0, le=1)
     mismatch: float = Field(default=0.0, ge=0, le=0.5)
     flatten: float = Field(default=0.0, ge=0, le=0.5)
