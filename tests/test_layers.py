@@ -158,6 +158,22 @@ def test_standardization_ignores_gain():
     close(run(layers.Standardization(), 300 * grey), expected)
 
 
+def test_standardization_by_channel_centres_each_colour():
+    image = RNG.uniform(10, 100, (8, 8, 3)) + np.array([0, 50, 150])
+    centred = image - image.mean((0, 1))
+    expected = centred / (abs(centred).mean() + 0.02 * image.mean((0, 1)))
+    close(run(layers.Standardization(by_channel=True), image), expected)
+
+
+def test_the_matcher_ignores_which_view_is_which_and_their_exposure():
+    one, other, stranger = (RNG.uniform(10, 120, (32, 32, 3)) for _ in range(3))
+    features = run(layer := layers.Matcher(), [one, other])
+    means, maxima = features.reshape(2, -1)
+    assert features.shape == layer.compute_output_shape([(1, 32, 32, 3)] * 2)[1:] and (maxima >= means).all()
+    np.testing.assert_allclose(run(layer, [2 * other, one]), features, atol=0.01)
+    assert abs(run(layer, [one, stranger]) - features).max() > 0.5
+
+
 @pytest.mark.parametrize("baseline", [(0, 0.3), (0, -1), (0.6, 0), (-0.5, 0.5)])
 def test_parallax_recovers_a_bump_on_any_rig(baseline):
     texture, grid = 5 * gaussian_filter(noise(64, 64), 1.5), np.indices((64, 64))
@@ -176,6 +192,7 @@ CASES = [
         [(8, 8, 3)] * 2,
     ),
     (layers.ParallaxLayer, {}, [(16, 16, 1)] * 2),
+    (layers.Matcher, {}, [(16, 16, 3)] * 2),
     (layers.InvertedResidual, {"filters": 5, "expansion": 2, "strides": 2}, [(8, 8, 3)]),
     (layers.SpatialAttention, {"kernel_size": 5}, [(8, 8, 3)]),
     (layers.RSBlock, {"filters": 4, "num_units": 3, "expansion": 1}, [(8, 8, 3)]),

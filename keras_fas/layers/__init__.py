@@ -3,6 +3,7 @@
 from keras_fas.layers.disparity import DisparityLayer
 from keras_fas.layers.inverted_residual import InvertedResidual
 from keras_fas.layers.lowest_score import LowestScore
+from keras_fas.layers.matcher import Matcher
 from keras_fas.layers.metric_relief import MetricRelief
 from keras_fas.layers.parallax import ParallaxLayer
 from keras_fas.layers.rs_block import RSBlock
@@ -14,6 +15,7 @@ __all__ = [
     "DisparityLayer",
     "InvertedResidual",
     "LowestScore",
+    "Matcher",
     "MetricRelief",
     "ParallaxLayer",
     "RSBlock",

@@ -18,18 +18,19 @@ class Standardization(keras.Layer):
 
     Args:
         grey: Average the colour channels first.
+        by_channel: Centre each channel on its own mean, which removes most of a colour cast.
     """
 
     keep_float = True
 
-    def __init__(self, grey: bool = False, **kwargs: Any) -> None:
+    def __init__(self, grey: bool = False, by_channel: bool = False, **kwargs: Any) -> None:
         super().__init__(**kwargs)
-        self.grey = grey
+        self.grey, self.by_channel = grey, by_channel
 
     def call(self, inputs: Tensor) -> Tensor:
         if self.grey:
             inputs = _grey(inputs)
-        level = ops.mean(inputs, (1, 2, 3), keepdims=True)
+        level = ops.mean(inputs, (1, 2) if self.by_channel else (1, 2, 3), keepdims=True)
         centred = inputs - level
         spread = ops.mean(ops.abs(centred), (1, 2, 3), keepdims=True)
         return ops.clip(centred * (1 / (spread + 0.02 * level + 1e-3)), -6, 6)
@@ -38,7 +39,7 @@ class Standardization(keras.Layer):
         return (*input_shape[:3], 1) if self.grey else input_shape
 
     def get_config(self) -> dict[str, Any]:
-        return super().get_config() | {"grey": self.grey}
+        return super().get_config() | {"grey": self.grey, "by_channel": self.by_channel}
 
 
 def _grey(colour: Tensor) -> Tensor:

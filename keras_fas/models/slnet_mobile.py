@@ -6,7 +6,7 @@ from typing import Any, Self
 from keras import layers
 
 from keras_fas.faces.framing import MOBILE_MARGIN
-from keras_fas.layers import ParallaxLayer, Standardization
+from keras_fas.layers import Matcher, ParallaxLayer, Standardization
 from keras_fas.layers.common import register
 from keras_fas.models.base import LivenessModel, convolve, raw_inputs, scaled
 from keras_fas.streams import STEREO
@@ -24,6 +24,7 @@ class SLNetMobile(LivenessModel):
         parallax_filters: Of the `ParallaxLayer`.
         num_blocks: RS blocks. With 1, plain convolutions do the first halving; 2 is smaller, but learns more slowly.
         veto: Give the lower of two scores. The pretrained model's second asks only whether the views show one person.
+        matcher: Add a `Matcher`'s features to the trunk's.
     """
 
     margin = MOBILE_MARGIN
@@ -31,7 +32,7 @@ class SLNetMobile(LivenessModel):
 
     def __init__(
         self, input_size: int = 64, width: float = 1.0, operation: str | Sequence[str] = "parallax",
-        parallax_filters: int = 8, num_blocks: int = 1, veto: bool = False, **kwargs: Any,
+        parallax_filters: int = 8, num_blocks: int = 1, veto: bool = False, matcher: bool = False, **kwargs: Any,
     ) -> None:  # fmt: skip
         if num_blocks not in (1, 2):
             raise ValueError(f"`num_blocks` must be 1 or 2. Received: num_blocks={num_blocks!r}")
@@ -50,9 +51,11 @@ class SLNetMobile(LivenessModel):
             maps = convolve(convolve(maps, scaled(24, width)), scaled(24, width))
             maps = self.rs_block(scaled(48, width), 2, 2)(self.rs_block(scaled(32, width), 2, 2)(maps))
         features = layers.GlobalAveragePooling2D()(convolve(maps, scaled(64, width), 1))
+        if matcher:
+            features = layers.Concatenate()([features, Matcher(name="matcher")(list(inputs.values()))])
         arguments = {
             "input_size": input_size, "width": width, "operation": operation,
-            "parallax_filters": parallax_filters, "num_blocks": num_blocks, "veto": veto,
+            "parallax_filters": parallax_filters, "num_blocks": num_blocks, "veto": veto, "matcher": matcher,
         }  # fmt: skip
         super().__init__(inputs, features, arguments, veto=veto, **kwargs)
 
