@@ -11,6 +11,7 @@ from pathlib import Path
 import numpy as np
 from kfas_export.pretraining import PLANS, TEST_SEED
 
+from keras_fas.datasets.capture import Capture
 from keras_fas.datasets.crops import prepare
 from keras_fas.datasets.readers import open_dataset
 from keras_fas.evaluation.evaluate import evaluate
@@ -19,7 +20,6 @@ from keras_fas.evaluation.scoring import score_crops
 from keras_fas.faces.boxes import Box
 from keras_fas.inference.loading import load_model
 from keras_fas.simulation.dataset import Simulation
-from keras_fas.training.veto import with_strangers
 
 STRANGERS = 5  # whose left views each live capture is tried with
 
@@ -29,6 +29,12 @@ def nudged(box: Box, turn: int) -> Box:
     step = 0.15 * box.side
     moves = [box.shifted(step, 0), box.shifted(-step, 0), box.shifted(0, step), box.shifted(0, -step)]
     return [*moves, box.grown(1.15), box.grown(0.85)][turn % 6]
+
+
+def with_strangers(live: list[Capture]) -> list[Capture]:
+    """Each capture, one to a subject, with the left views of the next few."""
+    pairs = ((own, live[(n + step) % len(live)]) for n, own in enumerate(live) for step in range(1, STRANGERS + 1))
+    return [replace(own, sources=own.sources | {"left": other.sources["left"]}) for own, other in pairs]
 
 
 def main() -> None:
@@ -63,7 +69,7 @@ def main() -> None:
     flipped = (score_crops(model.network, prepare(moved, model.cropper())).score >= model.threshold) != accepted
     print(f"flips when the box changes by 15%: {percent(flipped.mean())} (live {percent(flipped[live[rows]].mean())})")
     if args.kind == "stereo":
-        mixed = with_strangers([one for one in result.crops.captures if one.live], range(1, STRANGERS + 1))
+        mixed = with_strangers([one for one in result.crops.captures if one.live])
         passed = score_crops(model.network, prepare(mixed, model.cropper())).score >= model.threshold
         print(f"live with another subject's left view: {passed.sum()} of {len(mixed)} accepted")
     twin = load_model(args.kind, trainable=True)

@@ -9,10 +9,11 @@ import numpy as np
 import pytest
 from ai_edge_litert.interpreter import Interpreter
 from ai_edge_litert.schema_py_generated import TensorType
+from ai_edge_litert.tools import flatbuffer_utils
 from helpers import rows_of
 from kfas_export import exporting, verify
 from kfas_export.convert import convert
-from kfas_export.graph import graph_facts, parse
+from kfas_export.graph import graph_facts, parse, stripped
 from kfas_export.quantize import calibration_sample, quantize
 
 from keras_fas import models
@@ -37,7 +38,7 @@ GRAPHS = {
     "msfa": models.MSFA,
     "msfa-mobile": models.MSFAMobile,
     "slnet-mobile": models.SLNetMobile,
-    "slnet-mobile, with a veto": lambda: models.SLNetMobile(veto=True),
+    "slnet-mobile, with a veto": lambda: models.SLNetMobile(veto=True, matcher=True),
     "slnet, with units that never fire": dead_units,
     "slnet-mobile, every operation": lambda: models.SLNetMobile(operation=OPERATIONS),
     "slnet, every operation": lambda: models.SLNet(32, 0.25, OPERATIONS),
@@ -64,6 +65,17 @@ def test_graphs_are_one_partition_fit_for_gpu_and_score_as_keras_does(name, capf
         tf.lite.experimental.Analyzer.analyze(model_content=graph, gpu_compatibility=True)
         analysis = capfd.readouterr().out
         assert "looks compatible with GPU" in analysis, [line for line in analysis.splitlines() if "GPU" in line][:5]
+
+
+def test_zero_points_are_written_once_and_editing_one_operator_changes_no_other():
+    model = parse(load_model("stereo").network.graph)
+    plain, graph = flatbuffer_utils.convert_object_to_bytearray(model), stripped(model)
+    assert len(graph) < len(plain) - 10_000
+    assert flatbuffer_utils.convert_object_to_bytearray(parse(graph)) == plain
+    operators = parse(graph).subgraphs[0].operators
+    for op in operators:
+        op.outputs[0] = -7
+    assert not any(-7 in op.inputs for op in operators)
 
 
 @pytest.mark.parametrize("kind", ["stereo", "multimodal"])

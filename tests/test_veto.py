@@ -3,22 +3,13 @@
 import numpy as np
 import pytest
 
-from keras_fas.datasets.capture import Capture, Source
 from keras_fas.datasets.crops import prepare
 from keras_fas.datasets.readers import open_dataset
 from keras_fas.inference.keras_file import KerasNetwork
 from keras_fas.inference.loading import load_model
 from keras_fas.models import SLNetMobile
-from keras_fas.training.veto import logistic_regression, with_strangers, with_veto
-
-
-def test_a_stranger_is_never_the_same_subject():
-    live = [
-        Capture({name: Source(f"{number}{name}") for name in ("left", "right")}, "", True, subject=subject)
-        for number, subject in enumerate("aab")
-    ]
-    found = [(one.sources["left"].path, one.sources["right"].path, one.live) for one in with_strangers(live, [1])]
-    assert found == [("2left", "1right", False), ("0left", "2right", False)]
+from keras_fas.simulation.dataset import Simulation
+from keras_fas.training.veto import _joined, logistic_regression, lone_matcher, with_veto
 
 
 def test_the_regression_finds_the_log_odds_of_two_groups():
@@ -29,12 +20,28 @@ def test_the_regression_finds_the_log_odds_of_two_groups():
     assert np.array([[10], [30]]) @ weights + bias == pytest.approx(np.log([1 / 3, 9]), abs=0.01)
 
 
-def test_a_veto_only_lowers_scores_and_lowers_those_of_strangers_most(stereo_data):
-    shipped, model = load_model("stereo", trainable=True), SLNetMobile()
-    *trunk, kernel, _ = shipped.keras_model.get_weights()
-    model.set_weights([*trunk, 0 * kernel[:, :1], np.array([5.0])])  # it gives everything 5
-    live = [one for one in open_dataset(stereo_data).captures if one.live]
-    crops = prepare(live + with_strangers(live, range(5, 10)), shipped.cropper())
-    scores = KerasNetwork(with_veto(model, crops))(crops.read(crops.usable))
-    is_live = crops.usable < len(live)
-    assert scores.max() == pytest.approx(5) and np.median(scores[is_live]) > 3 and np.median(scores[~is_live]) < 0
+@pytest.fixture(scope="module")
+def strangers(tmp_path_factory):
+    lineups = Simulation("stereo", 16, 1, 12, ["live"] * 3, 0, held_out=(0, 0), size=(192, 192), lineup=4)
+    data = lineups.write(tmp_path_factory.mktemp("lineups") / "data")
+    return prepare(open_dataset(data).captures, load_model("stereo").cropper())
+
+
+def test_a_joined_model_gives_the_lower_of_its_parts_scores(strangers):
+    parts, batch = (SLNetMobile(), lone_matcher()), strangers.read(strangers.usable)
+    for part in parts:  # so that each is the lower for some captures
+        part.layers[-1].bias.assign([-np.median(KerasNetwork(part)(batch))])
+    own = np.array([KerasNetwork(part)(batch) for part in parts])
+    assert set(own.argmin(0)) == {0, 1}
+    np.testing.assert_allclose(KerasNetwork(_joined(*parts))(batch), own.min(0), atol=1e-3)
+
+
+def test_a_veto_only_lowers_scores_and_lowers_those_of_strangers_most(strangers):
+    model, matcher = SLNetMobile(), lone_matcher()
+    model.set_weights([0 * weights for weights in model.get_weights()[:-1]] + [np.array([5.0])])  # all score 5
+    shipped = load_model("stereo", trainable=True).keras_model
+    kernel, biases = shipped.layers[-1].get_weights()
+    matcher.set_weights([*shipped.get_layer("matcher").get_weights(), kernel[64:, 1:2], biases[1:2]])
+    scores = KerasNetwork(with_veto(model, matcher, strangers))(strangers.read(strangers.usable))
+    live = np.array([strangers.captures[index].live for index in strangers.usable])
+    assert scores.max() <= 5 and np.median(scores[live]) > 1 and np.median(scores[~live]) < -1

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
+import flatbuffers
 import numpy as np
 from ai_edge_litert.interpreter import Interpreter
 from ai_edge_litert.tools import flatbuffer_utils
@@ -43,6 +44,24 @@ def float_operators(model: Any) -> set[int]:
     return kept
 
 
+class _SharingBuilder(flatbuffers.Builder):
+    """Writes equal lists of zero points once: each int8 channel has two, of eight bytes, and all are 0.
+
+    They are a graph's only int64 vectors. The others are not shared, as tools edit them in place.
+    """
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.written: dict[bytes, int] = {}
+
+    def CreateNumpyVector(self, x: np.ndarray) -> int:
+        if x.dtype != np.int64:
+            return super().CreateNumpyVector(x)
+        if (key := x.tobytes()) not in self.written:
+            self.written[key] = super().CreateNumpyVector(x)
+        return self.written[key]
+
+
 def stripped(model: Any) -> bytes:
     """The graph with tensors named by number and nothing else that only a debugger reads."""
     for number, tensor in enumerate(model.subgraphs[0].tensors):
@@ -54,7 +73,9 @@ def stripped(model: Any) -> bytes:
     for entry in model.metadata or []:
         model.buffers[entry.buffer].data = None
     model.metadata = model.description = None
-    return bytes(flatbuffer_utils.convert_object_to_bytearray(model))
+    builder = _SharingBuilder()
+    builder.Finish(model.Pack(builder), b"TFL3")
+    return bytes(builder.Output())
 
 
 @dataclass(frozen=True)

@@ -30,14 +30,14 @@ class Plan:
     """`tuning` trains on from `training`, and a blend of their weights is shipped, which keeps what each learned.
 
     `fitting` has other subjects for the int8 ranges and the threshold, so that export needs no training data.
-    `veto` has the live and mismatched captures to which a second score is fitted.
+    `matching` trains a matcher on live and mismatched captures, and gives the model a veto fitted to the same.
     """
 
     arch: str
     training: Stage
     tuning: Stage | None = None
     fitting: Simulation | None = None
-    veto: Simulation | None = None
+    matching: Stage | None = None
 
 
 TEST_SEED = 2  # of the subjects on which the model card is measured; no plan may use it
@@ -59,7 +59,16 @@ PLANS = {
             _BOTH | {"epochs": 11, "batch_size": 256, "learning_rate": 3e-4, "flatten": 0, "warp": 0.4},
         ),
         replace(_STEREO, subjects=2100, seed=3, live_clips=3, held_out=(2000, 0)),
-        Simulation("stereo", 5000, 1, 6, ("mismatch",) * 3, 2, held_out=(0, 0), size=(192, 192), half_plain=True),
+        Stage(
+            replace(
+                _STEREO, subjects=18_400, seed=7, species=("live",) * 6, live_clips=0, held_out=(400, 0),
+                half_plain=True, lineup=4,
+            ),
+            {
+                "epochs": 18, "batch_size": 256, "optimizer": "muon", "learning_rate": 0.01, "jitter_copies": 0,
+                "warp": 0.3, "unequal_colour": 0.2, "mismatch": 0.005, "second_look": True,
+            },
+        ),
     ),
     "multimodal": Plan(
         "msfa-mobile",
@@ -89,14 +98,15 @@ def pretrain(kind: str, out: Path, portraits: Path | None, heads: Path | None, *
     model = (run := trained(plan.training, kind, arch=plan.arch)) / RUN_MODEL
     if plan.tuning:
         model = _blended(run, trained(plan.tuning, f"{kind}-tuning", init=run))
+    matcher = plan.matching and trained(plan.matching, f"{kind}-matching", arch="keras_fas.training.veto:lone_matcher")
     start_keras()
     import keras
 
     if keras.backend.backend() != "tensorflow":
         say(f"{model} is trained. To export it, repeat the command with KERAS_BACKEND=tensorflow, on any machine.")
         return []
-    if plan.veto:
-        model = _vetoing(model, simulated(plan.veto, f"{kind}-veto"))
+    if matcher and plan.matching:
+        model = _vetoing(model, matcher, simulated(plan.matching.data, f"{kind}-matching-data"))
     data = simulated(plan.fitting, f"{kind}-fitting") if plan.fitting else simulated(plan.training.data, f"{kind}-data")
     return _shipped(model, data, out / kind)
 
@@ -115,14 +125,17 @@ def _blended(first: Path, second: Path) -> Path:
     return path
 
 
-def _vetoing(model: Path, data: Path) -> Path:
-    start, captures = load_model(model), open_dataset(data).captures
+def _vetoing(model: Path, matcher: Path, data: Path) -> Path:
+    """The matcher compares colours itself, and better than the rule for close calls, so that penalty goes."""
+    start = load_model(model)
     from keras_fas.inference.keras_file import save
-    from keras_fas.training.veto import with_strangers, with_veto
+    from keras_fas.training.veto import with_veto
 
-    strangers = with_strangers([capture for capture in captures if capture.live], (6, 12))
-    vetoing = with_veto(start.keras_model, prepare(captures + strangers, start.cropper()))
-    save(vetoing, start.spec.replace(parameters=vetoing.count_params()), path := model.with_name("veto.keras"))
+    crops = prepare(open_dataset(data).captures, start.cropper())
+    vetoing, rule = with_veto(start.keras_model, load_model(matcher).keras_model, crops), start.spec.second_look
+    rule = rule and rule.model_copy(update={"colour_penalty": 0.0})
+    spec = start.spec.replace(parameters=vetoing.count_params(), second_look=rule)
+    save(vetoing, spec, path := model.with_name("veto.keras"))
     return path
 
 

@@ -16,6 +16,7 @@ from kfas_export.graph import float_operators, operator_names, parse, stripped
 
 CALIBRATION_CAPTURES = 400
 _NARROWEST = 0.1  # range of an activation; a unit that never fires would get steps too fine for XNNPACK to load
+_LARGE = 4096  # weights; in an int8 graph, such a kernel of a float convolution is stored as float16
 _WEIGHTED = {"CONV_2D", "DEPTHWISE_CONV_2D", "FULLY_CONNECTED"}
 _SAME_SCALE = {"CONCATENATION", "MAX_POOL_2D", "REDUCE_MAX", "RESHAPE", "PAD"}
 # For each mode, the operators that XNNPACK runs in that form. All others stay float.
@@ -87,27 +88,29 @@ def _ranges(graph: bytes, samples: Iterable[Crops], kept: set[int]) -> dict[str,
 def quantize(graph: bytes, mode: str, samples: Iterable[Crops] = ()) -> bytes:
     """`samples`, batches of one capture, calibrate int8."""
     model = parse(graph)
-    kept, operators = float_operators(model), model.subgraphs[0].operators
+    kept, subgraph = float_operators(model), model.subgraphs[0]
     chosen = defaultdict(list)
-    for place, name in enumerate(operator_names(model)):
+    for place, (name, op) in enumerate(zip(operator_names(model), subgraph.operators, strict=True)):
         if name in MODES[mode] and place not in kept:
-            chosen[name].append(str(operators[place].outputs[0]))
+            chosen[name, mode].append(str(op.outputs[0]))
+        elif mode == "int8" and name == "CONV_2D" and np.prod(subgraph.tensors[op.inputs[1]].shape) >= _LARGE:
+            chosen[name, "float16"].append(str(op.outputs[0]))
     graph = stripped(model)
     if not chosen:
         return graph
     ranges = _ranges(graph, samples, kept) if mode == "int8" else None
     # The quantizer does not know REDUCE_MAX, which needs exactly what it does for REDUCE_MIN.
-    maxima = chosen["REDUCE_MIN"] = chosen.pop("REDUCE_MAX", [])
+    maxima = chosen["REDUCE_MIN", mode] = chosen.pop(("REDUCE_MAX", mode), [])
     disguised = _recode(parse(graph), maxima, BuiltinOperator.REDUCE_MIN)
     with quiet(), warnings.catch_warnings(action="ignore"):
         from ai_edge_quantizer import Quantizer, qtyping
 
         quantizer = Quantizer(bytearray(stripped(disguised)))
-        for name, outputs in filter(lambda item: item[1], chosen.items()):
+        for (name, form), outputs in filter(lambda item: item[1], chosen.items()):
             scope, operator = f"^({'|'.join(outputs)});?$", qtyping.TFLOperationName[name]
-            if mode == "int8":
+            if form == "int8":
                 quantizer.add_static_config(scope, operator, 8, 8)
-            elif mode == "dynamic":
+            elif form == "dynamic":
                 quantizer.add_dynamic_config(scope, operator, 8)
             else:
                 quantizer.add_weight_only_config(scope, operator, 16, algorithm_key="float_casting")

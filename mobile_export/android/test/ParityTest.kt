@@ -6,12 +6,14 @@ import org.junit.jupiter.api.Assertions.assertEquals
 import org.junit.jupiter.api.Assertions.assertTrue
 import org.junit.jupiter.api.Test
 
+private val LAYOUTS = listOf("rgba", "i420", "y8", "rgba-large", "i420-large")
+
 class ParityTest {
-    private fun compare(kind: String, usualGap: Double) = checker(modelBytes(kind)).use { checker ->
+    private fun compare(kind: String, usualGap: Double, layouts: List<String> = LAYOUTS) = checker(modelBytes(kind)).use { checker ->
         assertEquals(emptyList<String>(), checks("$kind/assets/checks").failures(checker))
         val gaps = mutableListOf<Double>()
         val faults = mutableListOf<String>()
-        for (layout in listOf("rgba", "i420", "y8", "rgba-large", "i420-large")) {
+        for (layout in layouts) {
             val checks = checks("$kind-$layout")
             assertTrue(checks.cases.size >= if (layout.endsWith("large")) 20 else 200)
             for ((number, case) in checks.cases.withIndex()) for (rotation in 0..270 step 90) {
@@ -30,6 +32,8 @@ class ParityTest {
     }
 
     @Test fun stereoScoresMatchPython() = compare("stereo", 0.2)
+
+    @Test fun aStoredModelWithAColourPenaltyMatchesPython() = compare("stored", 0.2, listOf("rgba"))
 
     @Test fun multimodalScoresMatchPython() = compare("multimodal", 0.0)
 }

@@ -25,6 +25,9 @@ from keras_fas.streams import reference_of
 Captures = list[tuple[dict[str, np.ndarray], dict[str, Box]]]
 REAL = {"stereo": {"stereo-boards": 1}, "multimodal": {"depth-live": 6, "depth-flat": 5}}
 MANUAL = Path(__file__).parents[3] / "docs" / "android.md"
+STORED = (
+    Path(__file__).parents[3] / "tests/stored/v2/stereo.tflite"
+)  # unlike the shipped model, it has a colour penalty
 
 
 def simulated(kind: str, clips: list[str], subjects: int, size: tuple[int, int]) -> Captures:
@@ -82,6 +85,12 @@ def main(out: Path) -> None:
             write_layout(out / f"{kind}-{layout}", checker, captures, layout)
         for layout in ("rgba", "i420"):
             write_layout(out / f"{kind}-{layout}-large", checker, large(kind), layout)
+    write_kit(STORED, out / "stored")
+    tinted = [
+        (frames | {"left": frames["left"] // np.uint8([1, 1, 2])}, boxes)
+        for frames, boxes in simulated("stereo", ["live"] * 20, 10, (192, 160))
+    ]
+    write_layout(out / "stored-rgba", LivenessChecker.load(STORED), tinted, "rgba")
     graph, spec = read_model_file(find_model("multimodal"))
     (out / "newer.tflite").write_bytes(with_spec(graph, spec.replace(format_version=99), ".tflite"))
     for number, code in enumerate(re.findall(r"```kotlin\n(import .*?)```", MANUAL.read_text(), re.DOTALL)):
