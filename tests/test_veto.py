@@ -5,6 +5,7 @@ import pytest
 
 from keras_fas.datasets.crops import prepare
 from keras_fas.datasets.readers import open_dataset
+from keras_fas.errors import InputError
 from keras_fas.inference.keras_file import KerasNetwork
 from keras_fas.inference.loading import load_model
 from keras_fas.models import SLNetMobile
@@ -40,8 +41,10 @@ def test_a_veto_only_lowers_scores_and_lowers_those_of_strangers_most(strangers)
     model, matcher = SLNetMobile(), lone_matcher()
     model.set_weights([0 * weights for weights in model.get_weights()[:-1]] + [np.array([5.0])])  # all score 5
     shipped = load_model("stereo", trainable=True).keras_model
-    kernel, biases = shipped.layers[-1].get_weights()
-    matcher.set_weights([*shipped.get_layer("matcher").get_weights(), kernel[64:, 1:2], biases[1:2]])
+    unsure = shipped.layers[-1].get_weights()[0][64:, 1:] / 20  # so that every capture is learned from
+    matcher.set_weights([*shipped.get_layer("matcher").get_weights(), unsure, np.zeros(1)])
     scores = KerasNetwork(with_veto(model, matcher, strangers))(strangers.read(strangers.usable))
     live = np.array([strangers.captures[index].live for index in strangers.usable])
     assert scores.max() <= 5 and np.median(scores[live]) > 1 and np.median(scores[~live]) < -1
+    with pytest.raises(InputError, match="lack one"):  # or it would refuse everyone
+        with_veto(model, matcher, strangers.subset(strangers.usable[~live]))

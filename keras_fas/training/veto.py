@@ -10,6 +10,7 @@ from scipy.optimize import minimize
 from scipy.special import expit
 
 from keras_fas.datasets.crops import CropSet
+from keras_fas.errors import InputError
 from keras_fas.faces.registration import further_looks
 from keras_fas.layers import Matcher
 from keras_fas.models.base import raw_inputs
@@ -70,6 +71,8 @@ def with_veto(model: keras.Model, matcher: keras.Model, crops: CropSet) -> keras
             further = trunk.predict_on_batch(dict(zip(STEREO, views, strict=True))).reshape(*looks.shape[:2], -1)
             features.append(np.concatenate([plain[rows, None], further], 1).mean(1))
             truth += [crops.captures[index].live for index in indices[rows]]
+    if len(set(truth)) < 2:
+        raise InputError("A veto is fitted to doubtful captures, live and mismatched, and these lack one. Add more.")
     evidence = np.c_[np.eye(len(kernel), model.layers[-1].input.shape[-1]), kernel[:, 1]]
     weights, bias = logistic_regression(np.concatenate(features) @ evidence, np.array(truth, float))
     joined.layers[-1].set_weights([np.c_[kernel[:, 0], evidence @ weights], np.r_[biases[0], bias - _CAUTION]])
