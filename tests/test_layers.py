@@ -11,6 +11,7 @@ from scipy.ndimage import correlate, gaussian_filter, map_coordinates
 from scipy.special import expit
 
 from keras_fas import layers
+from keras_fas.layers.matcher import _halved
 
 RNG = np.random.default_rng(0)
 SOBEL = np.array([[1, 2, 1], [0, 0, 0], [-1, -2, -1]])
@@ -163,6 +164,12 @@ def test_standardization_by_channel_centres_each_colour():
     centred = image - image.mean((0, 1))
     expected = centred / (abs(centred).mean() + 0.02 * image.mean((0, 1)))
     close(run(layers.Standardization(by_channel=True), image), expected)
+
+
+@pytest.mark.parametrize("side", [16, 18, 21])
+def test_the_matcher_halves_its_views_by_plain_means(side):
+    image, even = noise(side, side, 3), side // 2 * 2
+    close(run(_halved, image), blocks(image[:even, :even]).mean((1, 3)))
 
 
 def test_the_matcher_ignores_which_view_is_which_and_their_exposure():

@@ -30,16 +30,26 @@ class Standardization(keras.Layer):
     def call(self, inputs: Tensor) -> Tensor:
         if self.grey:
             inputs = _grey(inputs)
-        level = ops.mean(inputs, (1, 2) if self.by_channel else (1, 2, 3), keepdims=True)
-        centred = inputs - level
-        spread = ops.mean(ops.abs(centred), (1, 2, 3), keepdims=True)
-        return ops.clip(centred * (1 / (spread + 0.02 * level + 1e-3)), -6, 6)
+        if not self.by_channel:
+            return _scaled(inputs, ops.mean(inputs, (1, 2, 3), keepdims=True))
+        _, height, width, channels = inputs.shape
+        run = math.gcd(width, 4)  # pixels at a time, as in `_grey`
+        runs = ops.reshape(inputs, (-1, height, width // run, run * channels))
+        sharing = ops.convert_to_tensor(np.tile(np.eye(channels) / run, (1, 1, run, run)), inputs.dtype)
+        levels = ops.conv(ops.mean(runs, (1, 2), keepdims=True), sharing)
+        return ops.reshape(_scaled(runs, levels), (-1, height, width, channels))
 
     def compute_output_shape(self, input_shape: Shape) -> Shape:
         return (*input_shape[:3], 1) if self.grey else input_shape
 
     def get_config(self) -> dict[str, Any]:
         return super().get_config() | {"grey": self.grey, "by_channel": self.by_channel}
+
+
+def _scaled(crops: Tensor, level: Tensor) -> Tensor:
+    centred = crops - level
+    spread = ops.mean(ops.abs(centred), (1, 2, 3), keepdims=True)
+    return ops.clip(centred * (1 / (spread + 0.02 * level + 1e-3)), -6, 6)
 
 
 def _grey(colour: Tensor) -> Tensor:

@@ -62,10 +62,12 @@ class _SharingBuilder(flatbuffers.Builder):
         return self.written[key]
 
 
-def stripped(model: Any) -> bytes:
-    """The graph with tensors named by number and nothing else that only a debugger reads."""
-    for number, tensor in enumerate(model.subgraphs[0].tensors):
-        tensor.name, tensor.shapeSignature = str(number).encode(), None
+def stripped(model: Any, named: bool = False) -> bytes:
+    """The graph with nothing that only a debugger reads. Its ends, or with `named` all tensors, are named by number."""
+    subgraph = model.subgraphs[0]
+    for number, tensor in enumerate(subgraph.tensors):
+        tensor.name = str(number).encode() if named or number in (*subgraph.inputs, *subgraph.outputs) else None
+        tensor.shapeSignature = None
         if tensor.quantization is not None and tensor.quantization.scale is None:
             tensor.quantization = None
         elif tensor.quantization is not None:

@@ -95,9 +95,9 @@ def quantize(graph: bytes, mode: str, samples: Iterable[Crops] = ()) -> bytes:
             chosen[name, mode].append(str(op.outputs[0]))
         elif mode == "int8" and name == "CONV_2D" and np.prod(subgraph.tensors[op.inputs[1]].shape) >= _LARGE:
             chosen[name, "float16"].append(str(op.outputs[0]))
-    graph = stripped(model)
     if not chosen:
-        return graph
+        return stripped(model)
+    graph = stripped(model, named=True)
     ranges = _ranges(graph, samples, kept) if mode == "int8" else None
     # The quantizer does not know REDUCE_MAX, which needs exactly what it does for REDUCE_MIN.
     maxima = chosen["REDUCE_MIN", mode] = chosen.pop(("REDUCE_MAX", mode), [])
@@ -105,7 +105,7 @@ def quantize(graph: bytes, mode: str, samples: Iterable[Crops] = ()) -> bytes:
     with quiet(), warnings.catch_warnings(action="ignore"):
         from ai_edge_quantizer import Quantizer, qtyping
 
-        quantizer = Quantizer(bytearray(stripped(disguised)))
+        quantizer = Quantizer(bytearray(stripped(disguised, named=True)))
         for (name, form), outputs in filter(lambda item: item[1], chosen.items()):
             scope, operator = f"^({'|'.join(outputs)});?$", qtyping.TFLOperationName[name]
             if form == "int8":
