@@ -92,6 +92,20 @@ def test_stereo_doubts(stereo):
         assert stereo.check(left=other, right=right, box=shot.box).verdict != "live"
 
 
+@pytest.mark.parametrize(("subject", "clips"), [(61, 5), (861, 4)])
+def test_look_alikes_who_pass_a_model_without_a_matcher_are_refused(stereo, subject, clips):
+    *_, take = Studio("stereo", ["live"] + ["mismatch"] * clips, seed=8, size=(192, 192)).film(subject)
+    without = LivenessChecker.load(ROOT / "tests/stored/v2/stereo.tflite")
+    assert [one.check(**take.shot.images, box=take.shot.box).verdict for one in (without, stereo)] == ["live", "attack"]
+
+
+def test_a_grey_camera_beside_a_colour_one_is_no_stranger(stereo):
+    shots = [take.shot for subject in range(10) for take in Studio("stereo", ["live"] * 4, seed=11).film(subject)]
+    greys = [cv2.cvtColor(shot.images["left"], cv2.COLOR_RGB2GRAY) for shot in shots]
+    found = [stereo.check(left=g, right=s.images["right"], box=s.box) for g, s in zip(greys, shots, strict=True)]
+    assert sum(result.verdict == "live" for result in found) >= 37
+
+
 def test_depth_decides(multimodal):
     shot = clip("multimodal")[0]
     images, box, depth = shot.images, shot.box, shot.images["depth"]
