@@ -113,6 +113,9 @@ def test_fine_tuning_on_one_live_person_forgets_no_attack(kfas, stereo_data):
         assert kfas("capture", "mine", *videos("live"), "--label", "live", "--subject", "me").code == 0
     done = kfas("train", "mine", "--init", "stereo", "--out", "run", "--epochs", 1)
     assert done.code == 0 and "split by clip" in done.err and "will not be lowered" in done.err
+    before, after = (load_model(name, trainable=True).keras_model for name in ("stereo", "run"))
+    for layer, kept in (("matcher", True), ("disparity", False)):
+        assert np.array_equal(*(model.get_layer(layer).get_weights()[0] for model in (before, after))) == kept
     assert kfas("export", "run", "--out", "mine.tflite").code == 0
     assert (
         min(load_model(model).threshold for model in ("run", "mine.tflite"))

@@ -57,6 +57,7 @@ def train(
         import keras
 
         from keras_fas.inference.keras_file import describe
+        from keras_fas.layers import Matcher
         from keras_fas.training.architectures import ARCHITECTURES, build, find_builder
         from keras_fas.training.devices import find_devices
         from keras_fas.training.loop import Loop
@@ -82,6 +83,9 @@ def train(
         keras.utils.set_random_seed(recipe.seed)
         builder = None if init else find_builder(arch or name)
         model = build(builder, recipe.model, dataset) if builder else load_model(str(init), imports, True).keras_model
+        if start and start.spec.rehearse:  # the rehearsal has too few look-alikes to keep a matcher from forgetting
+            for layer in model.layers:
+                layer.trainable = layer.trainable and not isinstance(layer, Matcher)
         saved = folder.load_checkpoint() if stored and (folder.path / RUN_MODEL).exists() else None
         if saved and not fits(model.variables, saved.weights):
             return load_model(folder.path, [*imports, *([builder.__module__] if builder else [])]).keras_model
@@ -129,6 +133,8 @@ def _resolve(name: str, start: LoadedModel | None, stored: RunSettings | None, s
     if start:
         own = {"max_apcer": start.spec.max_apcer, "second_look": bool(start.spec.second_look)}
         recipe = recipe.changed(own | ({} if name in PAPER_RECIPES else FINE_TUNING))
+        if start.spec.rehearse and start.spec.kind == "stereo":  # any faster, and it forgets more than it rehearses
+            recipe = recipe.changed({"learning_rate": 1e-4})
         fixed = {"model", "margin", "registration"} & {key for key, value in settings.items() if value}
         if recipe.changed(settings).second_look != recipe.second_look:
             fixed.add("second_look")
