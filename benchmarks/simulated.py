@@ -32,9 +32,13 @@ def nudged(box: Box, turn: int) -> Box:
 
 
 def with_strangers(live: list[Capture]) -> list[Capture]:
-    """Each capture, one to a subject, with the left views of the next few."""
+    """Each capture with the left views of the next few, where those are another subject's."""
     pairs = ((own, live[(n + step) % len(live)]) for n, own in enumerate(live) for step in range(1, STRANGERS + 1))
-    return [replace(own, sources=own.sources | {"left": other.sources["left"]}) for own, other in pairs]
+    return [
+        replace(own, sources=own.sources | {"left": other.sources["left"]}, live=False, attack="mismatch")
+        for own, other in pairs
+        if own.subject != other.subject
+    ]
 
 
 def main() -> None:

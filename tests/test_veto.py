@@ -2,7 +2,9 @@
 
 import numpy as np
 import pytest
+from helpers import ROOT
 
+from keras_fas.datasets.capture import Capture, Source
 from keras_fas.datasets.crops import prepare
 from keras_fas.datasets.readers import open_dataset
 from keras_fas.errors import InputError
@@ -11,6 +13,19 @@ from keras_fas.inference.loading import load_model
 from keras_fas.models import SLNetMobile
 from keras_fas.simulation.dataset import Simulation
 from keras_fas.training.veto import _joined, logistic_regression, lone_matcher, with_veto
+
+
+def test_a_stranger_is_never_the_same_subject(monkeypatch):
+    monkeypatch.syspath_prepend(ROOT / "benchmarks")
+    import simulated
+
+    monkeypatch.setattr(simulated, "STRANGERS", 1)
+    live = [
+        Capture({name: Source(f"{number}{name}") for name in ("left", "right")}, "", True, subject=subject)
+        for number, subject in enumerate("aab")
+    ]
+    found = [(one.sources["left"].path, one.sources["right"].path, one.live) for one in simulated.with_strangers(live)]
+    assert found == [("2left", "1right", False), ("0left", "2right", False)]
 
 
 def test_the_regression_finds_the_log_odds_of_two_groups():
