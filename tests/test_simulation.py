@@ -87,6 +87,23 @@ def test_a_lineup_shares_the_rig_and_room_of_each_clip_but_not_the_face(monkeypa
     assert 0 < abs(shots[0][0][2] - shots[1][0][2]).mean() < abs(shots[0][0][2] - shots[0][1][2]).mean()
 
 
+def test_a_family_mostly_shares_its_looks_but_never_its_shape():
+    """Two inherit a trait 77% of the time, and strangers share one of six tones 17% of the time."""
+    assets = Assets([np.full((256, 256, 3), level, np.uint8) for level in range(100, 200)])
+    pairs = [[Person(np.random.default_rng([n, own]), assets, [n, 9]) for own in (1, 2)] for n in range(40)]
+    assert sum(one.tone == other.tone for one, other in pairs) > 26
+    assert sum(one.portrait is other.portrait for one, other in pairs) > 24
+    assert len({one.tone for one, _ in pairs}) == 6 and all(one.scale != other.scale for one, other in pairs)
+
+
+@pytest.mark.parametrize("families", [False, True])
+def test_a_lineup_can_be_a_family(families, monkeypatch):
+    monkeypatch.setitem(RIGS, "stereo", lambda *_: [None])
+    studio = Simulation("stereo", 16, 1, species=["live"], lineup=16, families=families).studio("train")
+    tones = [next(studio.film(subject)).skin_tone for subject in range(16)]
+    assert (np.bincount(tones).max() > 8) == families
+
+
 @pytest.mark.parametrize(("kind", "subjects", "dev"), [("stereo", 5, 2), ("stereo", 4, 1), ("multimodal", 4, 2)])
 def test_a_lineup_never_straddles_two_splits(kind, subjects, dev):
     with pytest.raises(InputError, match="whole number"):

@@ -51,6 +51,7 @@ class Simulation:
     heads: Path | None = None
     half_plain: bool = False
     lineup: int = 1
+    families: bool = False
 
     def _held_out(self) -> tuple[int, int]:
         usual = max(round(0.15 * self.subjects), int(self.subjects >= 3))
@@ -76,6 +77,7 @@ class Simulation:
             self.artefacts,
             assets,
             self.lineup,
+            self.families,
         )
 
     def write(self, out: Path, force: bool = False) -> Path:

@@ -1,5 +1,6 @@
 """A simulated person: shape, skin, hair and clothes."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -10,6 +11,7 @@ from keras_fas.simulation.patterns import clutter, log_uniform
 from keras_fas.simulation.shapes import MorphableModel, procedural
 
 ROOM = 320  # side of the texture on the wall
+_INHERITED = 0.88  # the chance that a member of a family has each of its traits
 _TO_WORLD = np.array([1, -1, -1], np.float32)
 _FACE = np.array([0, 0, 100], np.float32)
 
@@ -28,17 +30,25 @@ def random_pose(rng: np.random.Generator, spread: float = 1.0) -> np.ndarray:
 
 
 class Person:
-    """One subject. The face is at the origin and looks towards negative z."""
+    """One subject. The face is at the origin and looks towards negative z.
 
-    def __init__(self, rng: np.random.Generator, assets: Assets) -> None:
-        self.tone = int(rng.integers(len(skin.SKIN_TONES)))
+    Those with one seed for `family` mostly share their skin tone, portrait, hairline, beard and hair colour.
+    """
+
+    def __init__(self, rng: np.random.Generator, assets: Assets, family: Sequence[int] = ()) -> None:
+        def trait(number: int) -> np.random.Generator:
+            return np.random.default_rng([*family, number]) if family and rng.random() < _INHERITED else rng
+
+        self.tone = int(trait(1).integers(len(skin.SKIN_TONES)))
         self.shape = assets.heads(rng) if assets.heads and rng.random() < 0.75 else procedural(rng)
-        self.portrait = None
-        if assets.portraits and rng.random() < 0.8:
-            self.portrait = assets.portraits[rng.integers(len(assets.portraits))]
-        hairline = rng.choice([rng.uniform(80, 108), rng.uniform(54, 80), 190], p=[0.72, 0.2, 0.08])
-        beard = rng.uniform(0.3, 1) if rng.random() < 0.2 else 0.0
-        self.texture, self.hair = skin.face_texture(rng, self.tone, hairline, beard, self.portrait)
+        self.portrait, face, scalp, chin = None, trait(2), trait(3), trait(4)
+        if assets.portraits and face.random() < 0.8:
+            self.portrait = assets.portraits[face.integers(len(assets.portraits))]
+        hairline = scalp.choice([scalp.uniform(80, 108), scalp.uniform(54, 80), 190], p=[0.72, 0.2, 0.08])
+        beard = chin.uniform(0.3, 1) if chin.random() < 0.2 else 0.0
+        colours = skin.skin_colour(rng, self.tone), skin.hair_colour(trait(5))
+        mirrored = self.portrait is not None and not face.integers(2)
+        self.texture, self.hair = skin.face_texture(rng, *colours, hairline, beard, self.portrait, mirrored)
         self.uv = skin.unwrap(self.shape.reference).astype(np.float32)
         x, y = self.uv[:, 0] - skin.MIDDLE, self.shape.reference[:, 1]
         volume = skin.hair_mask(x, y - 6, hairline) * rng.uniform(2, 20) + skin.beard_mask(x, y) * 7 * beard**2

@@ -68,9 +68,9 @@ def _painted(rng: np.random.Generator, skin: np.ndarray, hair: np.ndarray) -> np
     return cv2.GaussianBlur(image, (5, 5), 0.9).astype(np.float32)
 
 
-def _from_portrait(rng: np.random.Generator, portrait: np.ndarray, skin: np.ndarray) -> np.ndarray:
+def _from_portrait(portrait: np.ndarray, mirrored: bool, skin: np.ndarray) -> np.ndarray:
     """Wrap a 256 px portrait, eyes at (96, 121) and (159, 121), round the head in the given skin tone."""
-    across = np.interp(np.abs(_X[0]), [0, 48, 70, 160], [0, 48, 61, 84]) * np.sign(_X[0]) * rng.choice([-1, 1])
+    across = np.interp(np.abs(_X[0]), [0, 48, 70, 160], [0, 48, 61, 84]) * np.sign(-_X[0] if mirrored else _X[0])
     columns = np.tile((127.5 + across).astype(np.float32), (SIZE, 1))
     image = cv2.remap(portrait, columns, 121.5 + 0.97 * (34 - _Y), cv2.INTER_LINEAR, None, cv2.BORDER_REFLECT)
     image = np.dstack([image, image[..., 0]]).astype(np.float32)
@@ -78,13 +78,21 @@ def _from_portrait(rng: np.random.Generator, portrait: np.ndarray, skin: np.ndar
     return image * (0.92 * skin / np.maximum(cheeks, 20)).astype(np.float32)
 
 
+def skin_colour(rng: np.random.Generator, tone: int) -> np.ndarray:
+    """Red, green, blue and infrared, in which skin tones differ little."""
+    return np.append(SKIN_TONES[tone] * rng.uniform(0.95, 1.05, 3), rng.uniform(170, 215) - 10 * tone)
+
+
+def hair_colour(rng: np.random.Generator) -> np.ndarray:
+    return np.append(_HAIR[rng.integers(len(_HAIR))] * rng.uniform(0.8, 1.2), rng.uniform(12, 110))
+
+
 def face_texture(
-    rng: np.random.Generator, tone: int, hairline: float, beard: float, portrait: np.ndarray | None
-) -> tuple[np.ndarray, np.ndarray]:
-    """The head's texture and a texture of its hair alone. Skin tones differ little in infrared."""
-    skin = np.append(SKIN_TONES[tone] * rng.uniform(0.95, 1.05, 3), rng.uniform(170, 215) - 10 * tone)
-    hair = np.append(_HAIR[rng.integers(len(_HAIR))] * rng.uniform(0.8, 1.2), rng.uniform(12, 110))
-    image = _painted(rng, skin, hair) if portrait is None else _from_portrait(rng, portrait, skin)
+    rng: np.random.Generator, skin: np.ndarray, hair: np.ndarray, hairline: float, beard: float,
+    portrait: np.ndarray | None, mirrored: bool,
+) -> tuple[np.ndarray, np.ndarray]:  # fmt: skip
+    """The head's texture and a texture of its hair alone."""
+    image = _painted(rng, skin, hair) if portrait is None else _from_portrait(portrait, mirrored, skin)
     shape = (SIZE, SIZE)
     strands = (1 + 0.22 * blotches(rng, shape, 2.5, 25) + 0.12 * blotches(rng, shape, 9))[..., None]
     strands = strands * hair.astype(np.float32)

@@ -28,7 +28,7 @@ class Studio:
     """`clips` names the species of each clip, `live` included. A seed and a subject fix every pixel.
 
     With a `lineup` above 1, that many subjects in a row share the pose, rig, light and room of each live clip,
-    so that one's left view and another's right differ only in who is shown.
+    so that one's left view and another's right differ only in who is shown. With `families`, they also look alike.
     """
 
     kind: str
@@ -39,10 +39,12 @@ class Studio:
     artefacts: bool = True
     assets: Assets = field(default_factory=lambda: Assets([]))
     lineup: int = 1
+    families: bool = False
 
     def film(self, subject: int) -> Iterator[Take]:
         rng = np.random.default_rng([self.seed, subject])
-        person, attacker = Person(rng, self.assets), Person(rng, self.assets)
+        family = (self.seed, subject // self.lineup, self.lineup, 0) if self.families else ()
+        person, attacker = Person(rng, self.assets, family), Person(rng, self.assets)
         stage = Stage(rng, person, attacker, self.artefacts)
         for number, species in enumerate(self.clips):
             if self.lineup > 1 and species == "live":
