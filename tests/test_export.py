@@ -38,7 +38,7 @@ GRAPHS = {
     "msfa": models.MSFA,
     "msfa-mobile": models.MSFAMobile,
     "slnet-mobile": models.SLNetMobile,
-    "slnet-mobile, with a veto": lambda: models.SLNetMobile(veto=True, matcher=True),
+    "slnet-mobile, with a veto": lambda: models.SLNetMobile(veto=True, matcher=True, guided=True),
     "slnet, with units that never fire": dead_units,
     "slnet-mobile, every operation": lambda: models.SLNetMobile(operation=OPERATIONS),
     "slnet, every operation": lambda: models.SLNet(32, 0.25, OPERATIONS),

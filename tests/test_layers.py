@@ -181,6 +181,12 @@ def test_the_matcher_ignores_which_view_is_which_and_their_exposure():
     assert abs(run(layer, [one, stranger]) - features).max() > 0.5
 
 
+def test_a_guide_reaches_the_matchers_features():
+    views, layer = [RNG.uniform(10, 120, (32, 32, 3)) for _ in range(2)], layers.Matcher()
+    one, other = (run(layer, [*views, noise(4, 4, 6)]) for _ in range(2))
+    assert abs(one - other).max() > 0.1
+
+
 @pytest.mark.parametrize("baseline", [(0, 0.3), (0, -1), (0.6, 0), (-0.5, 0.5)])
 def test_parallax_recovers_a_bump_on_any_rig(baseline):
     texture, grid = 5 * gaussian_filter(noise(64, 64), 1.5), np.indices((64, 64))
@@ -200,6 +206,7 @@ CASES = [
     ),
     (layers.ParallaxLayer, {}, [(16, 16, 1)] * 2),
     (layers.Matcher, {}, [(16, 16, 3)] * 2),
+    (layers.Matcher, {}, [(17, 17, 3), (17, 17, 3), (3, 3, 5)]),
     (layers.InvertedResidual, {"filters": 5, "expansion": 2, "strides": 2}, [(8, 8, 3)]),
     (layers.SpatialAttention, {"kernel_size": 5}, [(8, 8, 3)]),
     (layers.RSBlock, {"filters": 4, "num_units": 3, "expansion": 1}, [(8, 8, 3)]),

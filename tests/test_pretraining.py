@@ -29,7 +29,7 @@ def test_trained_runs_are_blended_and_exported_without_their_data(kfas, monkeypa
     with monkeypatch.context() as patch:
         patch.setattr(pretraining, "_shipped", lambda *_: [])
         assert kfas("pretrain", "stereo", "--out", "first").code == 0
-    for run in ("stereo-run", "stereo-tuning-run", "stereo-matching-run"):
+    for run in ("stereo-run", "stereo-tuning-run", "stereo-veto-run"):
         shutil.copytree(f"first/{run}", f"second/{run}")
     done = kfas("pretrain", "stereo", "--out", "second")
     assert done.code == 0 and not Path("second/stereo-data").exists(), done.err
@@ -37,7 +37,7 @@ def test_trained_runs_are_blended_and_exported_without_their_data(kfas, monkeypa
     assert whole.threshold == exported.threshold and whole.rehearse and exported.quantization == "int8"
     trained, shipped = (
         load_model(f"second/{name}").keras_model.get_layer("matcher").get_weights()[0]
-        for name in ("stereo-matching-run", "stereo.keras")
+        for name in ("stereo-veto-run", "stereo.keras")
     )
     assert np.array_equal(trained, shipped)
     first, blend, second = (

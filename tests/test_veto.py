@@ -12,7 +12,7 @@ from keras_fas.inference.keras_file import KerasNetwork
 from keras_fas.inference.loading import load_model
 from keras_fas.models import SLNetMobile
 from keras_fas.simulation.dataset import Simulation
-from keras_fas.training.veto import _joined, logistic_regression, lone_matcher, with_veto
+from keras_fas.training.veto import _joined, logistic_regression, with_matcher, with_veto
 
 
 def test_a_stranger_is_never_the_same_subject(monkeypatch):
@@ -43,8 +43,13 @@ def strangers(tmp_path_factory):
     return prepare(open_dataset(data).captures, load_model("stereo").cropper())
 
 
+def test_only_the_matcher_and_the_score_learn():
+    matching = with_matcher(SLNetMobile())
+    assert [layer.name for layer in matching.layers if layer.trainable_weights] == ["matcher", "score"]
+
+
 def test_a_joined_model_gives_the_lower_of_its_parts_scores(strangers):
-    parts, batch = (SLNetMobile(), lone_matcher()), strangers.read(strangers.usable)
+    parts, batch = (model := SLNetMobile(), with_matcher(model)), strangers.read(strangers.usable)
     for part in parts:  # so that each is the lower for some captures
         part.layers[-1].bias.assign([-np.median(KerasNetwork(part)(batch))])
     own = np.array([KerasNetwork(part)(batch) for part in parts])
@@ -53,11 +58,10 @@ def test_a_joined_model_gives_the_lower_of_its_parts_scores(strangers):
 
 
 def test_a_veto_only_lowers_scores_and_lowers_those_of_strangers_most(strangers):
-    model, matcher = SLNetMobile(), lone_matcher()
-    model.set_weights([0 * weights for weights in model.get_weights()[:-1]] + [np.array([5.0])])  # all score 5
-    shipped = load_model("stereo", trainable=True).keras_model
-    unsure = shipped.layers[-1].get_weights()[0][64:, 1:] / 20  # so that every capture is learned from
-    matcher.set_weights([*shipped.get_layer("matcher").get_weights(), unsure, np.zeros(1)])
+    model, matcher = SLNetMobile(), with_matcher(SLNetMobile())
+    model.layers[-1].set_weights([np.zeros((64, 1)), np.array([5.0])])  # all score 5
+    *shipped, kernel, _ = load_model("stereo", trainable=True).keras_model.get_weights()
+    matcher.set_weights([*shipped, kernel[:, 1:] / 20, np.zeros(1)])  # so unsure that every capture is learned from
     scores = KerasNetwork(with_veto(model, matcher, strangers))(strangers.read(strangers.usable))
     live = np.array([strangers.captures[index].live for index in strangers.usable])
     assert scores.max() <= 5 and np.median(scores[live]) > 1 and np.median(scores[~live]) < -1

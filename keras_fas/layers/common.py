@@ -43,6 +43,11 @@ def normalization() -> keras.Layer:
     return keras.layers.BatchNormalization(momentum=0.9, epsilon=1e-5)
 
 
+def rectified(filters: int, size: int = 1, strides: int = 1, ceiling: float | None = 6.0) -> list[keras.Layer]:
+    """Convolution, batch normalisation and ReLU."""
+    return [convolution(filters, size, strides), normalization(), keras.layers.ReLU(ceiling)]
+
+
 def chain(layers: Sequence[keras.Layer], inputs: Tensor, **kwargs: Any) -> Tensor:
     for layer in layers:
         inputs = layer(inputs, **kwargs)

@@ -34,9 +34,7 @@ class InvertedResidual(keras.Layer):
                 f"With strides=1 the input is added to the output, so it needs {self.filters} channels. "
                 f"Received {channels}: set filters={channels}, or use strides=2."
             )
-        expand = []
-        if self.expansion > 1:
-            expand = [convolution(channels * self.expansion), normalization(), keras.layers.ReLU(6.0)]
+        expand = common.rectified(channels * self.expansion) if self.expansion > 1 else []
         filtering = [common.depthwise(self.strides), normalization(), keras.layers.ReLU(6.0)]
         self.residual = [*expand, *filtering, convolution(self.filters), normalization()]
         self.skip = [normalization(), convolution(self.filters)] if self.strides == 2 else []

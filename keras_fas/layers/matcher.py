@@ -8,14 +8,12 @@ import keras
 import numpy as np
 from keras import ops
 
-from keras_fas.layers.common import Shape, Tensor, build_chain, chain, convolution, normalization, register
+from keras_fas.layers import common
+from keras_fas.layers.common import Shape, Tensor, build_chain, chain, channels_of, rectified
 from keras_fas.layers.standardization import Standardization
 
-_SHARED, _LAST = 24, 28  # channels
-
-
-def _convolution(filters: int, size: int, strides: int) -> list[keras.Layer]:
-    return [convolution(filters, size, strides), normalization(), keras.layers.ReLU(6.0)]
+_SHARED, _FUSED, _LAST = 24, 32, 28  # channels
+_BEFORE_GUIDE = 6  # of the joint layers
 
 
 def _halved(crops: Tensor) -> Tensor:
@@ -28,26 +26,37 @@ def _halved(crops: Tensor) -> Tensor:
     return ops.reshape(ops.conv(runs, ops.convert_to_tensor(pairs, crops.dtype)), (-1, height, width, channels))
 
 
-@register
+@common.register
 class Matcher(keras.Layer):
     """Features that tell whether a `[left, right]` pair of raw, registered colour crops shows one person.
 
     Parallax takes any small difference between the views for relief. This compares what they show, at half size.
     It gives each map's maximum beside its mean, since one thing out of place, such as glasses, is enough.
+
+    A third input, the guide, may bring a trunk's maps at an eighth of the crops' size. Twins differ little in
+    what they show, but their parallax is not that of one solid.
     """
 
     def __init__(self, **kwargs: Any) -> None:
         super().__init__(**kwargs)
-        first = [Standardization(by_channel=True), *_convolution(16, 4, 2)]
-        self.shared = [*first, convolution(_SHARED, 3), normalization()]
-        self.joint = [*_convolution(16, 1, 1), *_convolution(24, 3, 2), *_convolution(_LAST, 3, 2)]
+        first = [Standardization(by_channel=True), *rectified(16, 4, 2)]
+        self.shared = [*first, common.convolution(_SHARED, 3), common.normalization()]
+        self.joint = [*rectified(16, 1, 1), *rectified(24, 3, 2), *rectified(_LAST, 3, 2)]
 
     def build(self, input_shape: Sequence[Shape]) -> None:
-        build_chain(self.joint, (*build_chain(self.shared, input_shape[0])[:3], 2 * _SHARED))
+        shape = (*build_chain(self.shared, input_shape[0])[:3], 2 * _SHARED)
+        shape = build_chain(self.joint[:_BEFORE_GUIDE], shape)
+        self.fusion = rectified(_FUSED) if input_shape[2:] else []
+        shape = build_chain(self.fusion, (*shape[:3], sum(map(channels_of, [shape, *input_shape[2:]]))))
+        build_chain(self.joint[_BEFORE_GUIDE:], shape)
 
     def call(self, inputs: Sequence[Tensor], training: bool | None = None) -> Tensor:
-        left, right = (chain(self.shared, _halved(view), training=training) for view in inputs)
-        maps = chain(self.joint, ops.concatenate([ops.abs(left - right), left + right], -1), training=training)
+        left, right = (chain(self.shared, _halved(view), training=training) for view in inputs[:2])
+        maps = ops.concatenate([ops.abs(left - right), left + right], -1)
+        maps = chain(self.joint[:_BEFORE_GUIDE], maps, training=training)
+        if self.fusion:
+            maps = ops.concatenate([maps, inputs[2][:, : maps.shape[1], : maps.shape[2]]], -1)
+        maps = chain([*self.fusion, *self.joint[_BEFORE_GUIDE:]], maps, training=training)
         return ops.concatenate([ops.mean(maps, (1, 2)), ops.max(maps, (1, 2))], -1)
 
     def compute_output_shape(self, input_shape: Sequence[Shape]) -> Shape:

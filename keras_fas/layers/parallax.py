@@ -89,8 +89,7 @@ def _windows(maps: Tensor, gain: float) -> Tensor:
 def _along_baseline(u: Tensor, v: Tensor) -> Tensor:
     rows, columns = np.meshgrid(*(np.linspace(-0.5, 0.5, side) for side in u.shape[1:3]), indexing="ij")
     middle, wide = (np.exp(-(rows**2 + columns**2) / spread) for spread in (0.035, 0.22))
-    bump = (middle / middle.mean() - wide / wide.mean())[None, :, :, None]
-    bump = ops.convert_to_tensor(np.tile(bump, (1, 1, 1, u.shape[-1])), u.dtype)
+    bump = ops.convert_to_tensor((middle / middle.mean() - wide / wide.mean())[None, :, :, None], u.dtype)
     x, y = (ops.stop_gradient(ops.mean(shift * bump, (1, 2, 3), keepdims=True)) for shift in (u, v))
     scale = ops.rsqrt(x * x + y * y + 1e-7) * ops.rsqrt(ops.mean(u * u + v * v, (1, 2, 3), keepdims=True) + 1e-4)
     x, y = x * scale, y * scale

@@ -6,7 +6,7 @@ from typing import Any, Self
 import keras
 
 from keras_fas.layers import DisparityLayer, LowestScore, MetricRelief, RSBlock, Standardization
-from keras_fas.layers.common import Tensor, convolution, normalization
+from keras_fas.layers.common import Tensor, chain, rectified
 from keras_fas.streams import CHANNELS, MULTIMODAL
 
 
@@ -50,8 +50,7 @@ def scaled(filters: int, width: float) -> int:
 
 
 def convolve(maps: Tensor, filters: int, size: int = 3, strides: int = 1, ceiling: float | None = 6.0) -> Tensor:
-    """Convolution, batch normalisation and ReLU."""
-    return keras.layers.ReLU(ceiling)(normalization()(convolution(filters, size, strides)(maps)))
+    return chain(rectified(filters, size, strides, ceiling), maps)
 
 
 def check_modalities(modalities: Sequence[str], depth_kind: str) -> None:

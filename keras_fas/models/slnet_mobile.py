@@ -25,6 +25,7 @@ class SLNetMobile(LivenessModel):
         num_blocks: RS blocks. With 1, plain convolutions do the first halving; 2 is smaller, but learns more slowly.
         veto: Give the lower of two scores. The pretrained model's second asks only whether the views show one person.
         matcher: Add a `Matcher`'s features to the trunk's.
+        guided: Show the matcher the maps that enter the last RS block.
     """
 
     margin = MOBILE_MARGIN
@@ -32,7 +33,8 @@ class SLNetMobile(LivenessModel):
 
     def __init__(
         self, input_size: int = 64, width: float = 1.0, operation: str | Sequence[str] = "parallax",
-        parallax_filters: int = 8, num_blocks: int = 1, veto: bool = False, matcher: bool = False, **kwargs: Any,
+        parallax_filters: int = 8, num_blocks: int = 1, veto: bool = False, matcher: bool = False,
+        guided: bool = False, **kwargs: Any,
     ) -> None:  # fmt: skip
         if num_blocks not in (1, 2):
             raise ValueError(f"`num_blocks` must be 1 or 2. Received: num_blocks={num_blocks!r}")
@@ -46,16 +48,19 @@ class SLNetMobile(LivenessModel):
             maps = convolve(maps, scaled(16, width), strides=2)
         if num_blocks == 1:
             maps = convolve(convolve(maps, scaled(32, width)), scaled(48, width), strides=2)
-            maps = self.rs_block(scaled(64, width), 2, 2)(layers.Add()([maps, convolve(maps, scaled(48, width))]))
+            guide = layers.Add()([maps, convolve(maps, scaled(48, width))])
+            maps = self.rs_block(scaled(64, width), 2, 2)(guide)
         else:
             maps = convolve(convolve(maps, scaled(24, width)), scaled(24, width))
-            maps = self.rs_block(scaled(48, width), 2, 2)(self.rs_block(scaled(32, width), 2, 2)(maps))
+            guide = self.rs_block(scaled(32, width), 2, 2)(maps)
+            maps = self.rs_block(scaled(48, width), 2, 2)(guide)
         features = layers.GlobalAveragePooling2D()(convolve(maps, scaled(64, width), 1))
         if matcher:
-            features = layers.Concatenate()([features, Matcher(name="matcher")(list(inputs.values()))])
+            seen = [*inputs.values(), guide] if guided else [*inputs.values()]
+            features = layers.Concatenate()([features, Matcher(name="matcher")(seen)])
         arguments = {
-            "input_size": input_size, "width": width, "operation": operation,
-            "parallax_filters": parallax_filters, "num_blocks": num_blocks, "veto": veto, "matcher": matcher,
+            "input_size": input_size, "width": width, "operation": operation, "parallax_filters": parallax_filters,
+            "num_blocks": num_blocks, "veto": veto, "matcher": matcher, "guided": guided,
         }  # fmt: skip
         super().__init__(inputs, features, arguments, veto=veto, **kwargs)
 

@@ -5,7 +5,6 @@ One score for all attacks leaves look-alikes near the threshold. The veto adds t
 
 import keras
 import numpy as np
-from scipy.linalg import block_diag
 from scipy.optimize import minimize
 from scipy.special import expit
 
@@ -13,13 +12,12 @@ from keras_fas.datasets.crops import CropSet
 from keras_fas.errors import InputError
 from keras_fas.faces.registration import further_looks
 from keras_fas.layers import Matcher
-from keras_fas.models.base import raw_inputs
 from keras_fas.progress import track
 from keras_fas.streams import STEREO
 
 _HOPELESS = -4.0  # a capture that scores lower needs no veto, and is not learned from;
 _SURE = 9.0  # nor is one on which the matcher's log odds pass this, either way
-_CAUTION = 1.75  # taken off the veto's log odds: the most that keeps BPCER under 2% on simulated dev data
+_LEEWAY = 0.5  # added to the veto's log odds, to keep BPCER on simulated dev data a standard error or so under 2%
 
 
 def logistic_regression(features: np.ndarray, truth: np.ndarray) -> tuple[np.ndarray, float]:
@@ -35,32 +33,33 @@ def logistic_regression(features: np.ndarray, truth: np.ndarray) -> tuple[np.nda
     return found[:-1] / spread, found[-1] - found[:-1] @ (mean / spread)
 
 
-def lone_matcher(input_size: int = 64) -> keras.Model:
-    """A `Matcher` with a score of its own, which trains several times faster than the model that it will join."""
-    inputs = raw_inputs(STEREO, input_size)
-    return keras.Model(inputs, keras.layers.Dense(1, name="score")(Matcher(name="matcher")(list(inputs.values()))))
+def _trunk(model: keras.Model) -> list[keras.Layer]:
+    return [layer for layer in model.layers[:-1] if layer.weights and not isinstance(layer, Matcher)]
 
 
-def _joined(model: keras.Model, matcher: keras.Model) -> keras.Model:
-    """One model with the layers of both, whose two scores are theirs."""
-    joined = type(model).from_config(model.get_config() | {"veto": True, "matcher": True})
-    old, new = (
-        [layer for layer in one.layers[:-1] if layer.weights and not isinstance(layer, Matcher)]
-        for one in (model, joined)
-    )
-    for source, target in zip([*old, matcher.get_layer("matcher")], [*new, joined.get_layer("matcher")], strict=True):
+def with_matcher(model: keras.Model) -> keras.Model:
+    """The model's trunk, frozen, with a new matcher and a new score to train."""
+    matching = type(model).from_config(model.get_config() | {"matcher": True, "guided": True})
+    for source, target in zip(_trunk(model), _trunk(matching), strict=True):
         target.set_weights(source.get_weights())
-    kernels, biases = zip(*(one.layers[-1].get_weights() for one in (model, matcher)), strict=True)
-    joined.layers[-1].set_weights([block_diag(*kernels), np.concatenate(biases)])
+        target.trainable = False
+    return matching
+
+
+def _joined(model: keras.Model, matching: keras.Model) -> keras.Model:
+    """One model whose two scores are theirs."""
+    joined = type(matching).from_config(matching.get_config() | {"veto": True})
+    (own, own_bias), (*weights, kernel, bias) = model.layers[-1].get_weights(), matching.get_weights()
+    joined.set_weights([*weights, np.c_[np.eye(len(kernel), len(own)) @ own, kernel], np.r_[own_bias, bias]])
     return joined
 
 
-def with_veto(model: keras.Model, matcher: keras.Model, crops: CropSet) -> keras.Model:
+def with_veto(model: keras.Model, matching: keras.Model, crops: CropSet) -> keras.Model:
     """A copy of the model with the matcher, and a veto fitted to tell these live captures from these mismatched ones.
 
-    The veto weighs the matcher's score and the model's own features.
+    `matching` is `with_matcher(model)`, trained. The veto weighs its score and the model's own features.
     """
-    joined = _joined(model, matcher)
+    joined = _joined(model, matching)
     trunk, (kernel, biases) = keras.Model(joined.input, joined.layers[-1].input), joined.layers[-1].get_weights()
     features, truth = [], []
     for indices, batch in track(crops.batches(), "Fitting the veto", -(-len(crops.usable) // 64)):
@@ -75,5 +74,5 @@ def with_veto(model: keras.Model, matcher: keras.Model, crops: CropSet) -> keras
         raise InputError("A veto is fitted to doubtful captures, live and mismatched, and these lack one. Add more.")
     evidence = np.c_[np.eye(len(kernel), model.layers[-1].input.shape[-1]), kernel[:, 1]]
     weights, bias = logistic_regression(np.concatenate(features) @ evidence, np.array(truth, float))
-    joined.layers[-1].set_weights([np.c_[kernel[:, 0], evidence @ weights], np.r_[biases[0], bias - _CAUTION]])
+    joined.layers[-1].set_weights([np.c_[kernel[:, 0], evidence @ weights], np.r_[biases[0], bias + _LEEWAY]])
     return joined

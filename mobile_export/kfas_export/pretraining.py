@@ -30,7 +30,7 @@ class Plan:
     """`tuning` trains on from `training`, and a blend of their weights is shipped, which keeps what each learned.
 
     `fitting` has other subjects for the int8 ranges and the threshold, so that export needs no training data.
-    `matching` trains a matcher on live and mismatched captures, and gives the model a veto fitted to the same.
+    `matching` trains a matcher on live and mismatched captures, and gives the model a veto fitted to their dev split.
     """
 
     arch: str
@@ -61,8 +61,8 @@ PLANS = {
         replace(_STEREO, subjects=2100, seed=3, live_clips=3, held_out=(2000, 0)),
         Stage(
             replace(
-                _STEREO, subjects=18_400, seed=7, species=("live",) * 6, live_clips=0, held_out=(400, 0),
-                half_plain=True, lineup=4,
+                _STEREO, subjects=18_400, seed=9, species=("live",) * 6, live_clips=0, held_out=(800, 0),
+                half_plain=True, lineup=4, families=True,
             ),
             {
                 "epochs": 18, "batch_size": 256, "optimizer": "muon", "learning_rate": 0.01, "jitter_copies": 0,
@@ -98,15 +98,21 @@ def pretrain(kind: str, out: Path, portraits: Path | None, heads: Path | None, *
     model = (run := trained(plan.training, kind, arch=plan.arch)) / RUN_MODEL
     if plan.tuning:
         model = _blended(run, trained(plan.tuning, f"{kind}-tuning", init=run))
-    matcher = plan.matching and trained(plan.matching, f"{kind}-matching", arch="keras_fas.training.veto:lone_matcher")
+
+    def matcher() -> Any:
+        from keras_fas.training.veto import with_matcher
+
+        return with_matcher(load_model(model).keras_model)
+
+    matching = plan.matching and trained(plan.matching, f"{kind}-veto", arch=matcher)
     start_keras()
     import keras
 
     if keras.backend.backend() != "tensorflow":
         say(f"{model} is trained. To export it, repeat the command with KERAS_BACKEND=tensorflow, on any machine.")
         return []
-    if matcher and plan.matching:
-        model = _vetoing(model, matcher, simulated(plan.matching.data, f"{kind}-matching-data"))
+    if matching and plan.matching:
+        model = _vetoing(model, matching, simulated(plan.matching.data, f"{kind}-veto-data"))
     data = simulated(plan.fitting, f"{kind}-fitting") if plan.fitting else simulated(plan.training.data, f"{kind}-data")
     return _shipped(model, data, out / kind)
 
@@ -125,14 +131,14 @@ def _blended(first: Path, second: Path) -> Path:
     return path
 
 
-def _vetoing(model: Path, matcher: Path, data: Path) -> Path:
+def _vetoing(model: Path, matching: Path, data: Path) -> Path:
     """The matcher compares colours itself, and better than the rule for close calls, so that penalty goes."""
     start = load_model(model)
     from keras_fas.inference.keras_file import save
     from keras_fas.training.veto import with_veto
 
-    crops = prepare(open_dataset(data).captures, start.cropper())
-    vetoing, rule = with_veto(start.keras_model, load_model(matcher).keras_model, crops), start.spec.second_look
+    crops = prepare([one for one in open_dataset(data).captures if one.split == "dev"], start.cropper())
+    vetoing, rule = with_veto(start.keras_model, load_model(matching).keras_model, crops), start.spec.second_look
     rule = rule and rule.model_copy(update={"colour_penalty": 0.0})
     spec = start.spec.replace(parameters=vetoing.count_params(), second_look=rule)
     save(vetoing, spec, path := model.with_name("veto.keras"))

@@ -16,7 +16,7 @@ from kfas_export.graph import float_operators, operator_names, parse, stripped
 
 CALIBRATION_CAPTURES = 400
 _NARROWEST = 0.1  # range of an activation; a unit that never fires would get steps too fine for XNNPACK to load
-_LARGE = 4096  # weights; in an int8 graph, such a kernel of a float convolution is stored as float16
+_LARGE = 256  # weights; in an int8 graph, such a kernel of a float convolution is stored as float16
 _WEIGHTED = {"CONV_2D", "DEPTHWISE_CONV_2D", "FULLY_CONNECTED"}
 _SAME_SCALE = {"CONCATENATION", "MAX_POOL_2D", "REDUCE_MAX", "RESHAPE", "PAD"}
 # For each mode, the operators that XNNPACK runs in that form. All others stay float.
