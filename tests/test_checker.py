@@ -99,6 +99,19 @@ def test_look_alikes_who_pass_a_model_without_a_matcher_are_refused(stereo, subj
     assert [one.check(**take.shot.images, box=take.shot.box).verdict for one in (without, stereo)] == ["live", "attack"]
 
 
+def test_twins_who_pass_a_model_without_a_matcher_are_refused(stereo):
+    studio = Studio("stereo", ["live"] * 4, seed=13, size=(192, 192), lineup=2, families=True)
+    shots = [[take.shot for subject in range(first, 40, 2) for take in studio.film(subject)] for first in (0, 1)]
+    without, shipped = (
+        sum(
+            checker.check(left=twin.images["left"], right=own.images["right"], box=own.box).verdict == "live"
+            for own, twin in zip(*shots, strict=True)
+        )
+        for checker in (LivenessChecker.load(ROOT / "tests/stored/v2/stereo.tflite"), stereo)
+    )
+    assert without >= 3 and shipped == 0
+
+
 def test_a_grey_camera_beside_a_colour_one_is_no_stranger(stereo):
     shots = [take.shot for subject in range(10) for take in Studio("stereo", ["live"] * 4, seed=11).film(subject)]
     greys = [cv2.cvtColor(shot.images["left"], cv2.COLOR_RGB2GRAY) for shot in shots]

@@ -20,7 +20,8 @@ V1, V2 = ROOT / "tests/stored/v1", ROOT / "tests/stored/v2"
 
 @pytest.mark.parametrize(
     ("folder", "name"),
-    [(V1, "run"), (V1, "multimodal.tflite"), (V1, "stereo.keras"), (V2, "stereo.tflite"), (V2, "stereo.keras")],
+    [(V1, name) for name in ("run", "multimodal.tflite", "stereo.keras")]
+    + [(V2, name) for name in ("stereo.tflite", "stereo.keras", "matcher.keras")],
 )
 def test_stored_models_score_as_they_did(folder, name):
     model, expected = load_model(folder / name), json.loads((folder / "probe_scores.json").read_text())[name]
