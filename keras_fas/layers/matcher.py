@@ -44,7 +44,7 @@ class Matcher(keras.Layer):
         self.joint = [*rectified(16, 1, 1), *rectified(24, 3, 2), *rectified(_LAST, 3, 2)]
 
     def build(self, input_shape: Sequence[Shape]) -> None:
-        shape = (*build_chain(self.shared, input_shape[0])[:3], 2 * _SHARED)
+        shape: Shape = (*build_chain(self.shared, input_shape[0])[:3], 2 * _SHARED)
         shape = build_chain(self.joint[:_BEFORE_GUIDE], shape)
         self.fusion = rectified(_FUSED) if input_shape[2:] else []
         shape = build_chain(self.fusion, (*shape[:3], sum(map(channels_of, [shape, *input_shape[2:]]))))
