@@ -11,7 +11,7 @@ import cv2
 from common import measured
 
 from keras_fas import LivenessChecker
-from keras_fas.images import encode_image
+from keras_fas.io.images import encode_image
 from keras_fas.simulation.studio import Studio
 
 SIZES = {  # subjects, the size of a still, the size of a video and its frames

@@ -5,14 +5,13 @@ Usage: python benchmarks/paper_int8.py. The weights are untrained, which does no
 
 from functools import partial
 
+from keras_fas.inference.keras_file import describe
+from keras_fas.inference.litert import LiteRTNetwork
+from keras_fas.models import MSFA, SLNet
 from kfas_export.benchmark import interleaved
 from kfas_export.convert import convert
 from kfas_export.quantize import quantize
 from kfas_export.verify import probes
-
-from keras_fas.inference.keras_file import describe
-from keras_fas.inference.litert import LiteRTNetwork
-from keras_fas.models import MSFA, SLNet
 
 for build in (SLNet, MSFA):
     model = build()

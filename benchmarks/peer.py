@@ -15,14 +15,14 @@ import cv2
 import ncnn
 import numpy as np
 from common import measured
-from kfas_export.benchmark import FRAME, interleaved
 
 from keras_fas import LivenessChecker
 from keras_fas.faces.boxes import Box
 from keras_fas.faces.cropping import stacked
-from keras_fas.images import encode_image
+from keras_fas.io.images import encode_image
 from keras_fas.simulation.assets import load_assets
 from keras_fas.simulation.studio import Studio
+from kfas_export.benchmark import FRAME, interleaved
 
 FRAMES_PER_CLIP = 30
 

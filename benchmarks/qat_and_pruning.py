@@ -10,11 +10,10 @@ from functools import partial
 from pathlib import Path
 from unittest import mock
 
-from kfas_export import export, verify
-from kfas_export.benchmark import interleaved
-
 from keras_fas.evaluation.metrics import headline
 from keras_fas.inference.loading import load_model
+from kfas_export import export, verify
+from kfas_export.benchmark import interleaved
 
 VARIANTS = {
     **{mode: {"quantize": mode} for mode in ("none", "float16", "dynamic", "int8")},

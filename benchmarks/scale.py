@@ -14,8 +14,8 @@ import numpy as np
 from common import measured
 
 from keras_fas.datasets.readers import open_dataset
-from keras_fas.streams import MULTIMODAL
-from keras_fas.tables import write_table
+from keras_fas.io.streams import MULTIMODAL
+from keras_fas.io.tables import write_table
 
 PREPARE = """
 import sys

@@ -9,7 +9,6 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
-from kfas_export.pretraining import PLANS, TEST_SEED
 
 from keras_fas.datasets.capture import Capture
 from keras_fas.datasets.crops import prepare
@@ -20,6 +19,7 @@ from keras_fas.evaluation.scoring import score_crops
 from keras_fas.faces.boxes import Box
 from keras_fas.inference.loading import load_model
 from keras_fas.simulation.dataset import Simulation
+from kfas_recipes.pretraining import PLANS, TEST_SEED
 
 STRANGERS = 5  # whose left views each live capture is tried with
 

@@ -28,7 +28,7 @@ from keras_fas.training.step_tensorflow import TensorFlowStepper
 ONE_STEP = """
 import os
 from kfas_cli.main import main
-from keras_fas import progress
+from keras_fas.utils import progress
 progress.track = lambda items, name, total: (next(items), os._exit(0)) if name.startswith("Epoch") else items
 main()
 """

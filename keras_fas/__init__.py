@@ -6,12 +6,12 @@ Importing this package does not import Keras or TensorFlow; `keras_fas.layers` a
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from keras_fas.errors import InputError
+from keras_fas.utils.errors import InputError
 
 if TYPE_CHECKING:
-    from keras_fas.images import read_image
     from keras_fas.inference.checker import LivenessChecker
     from keras_fas.inference.verdict import Result, Verdict
+    from keras_fas.io.images import read_image
 
 __version__ = "0.1.0"
 __all__ = ["InputError", "LivenessChecker", "Result", "Verdict", "read_image"]
@@ -20,7 +20,7 @@ _HOMES = {
     "LivenessChecker": "inference.checker",
     "Result": "inference.verdict",
     "Verdict": "inference.verdict",
-    "read_image": "images",
+    "read_image": "io.images",
 }
 
 

@@ -9,8 +9,8 @@ import numpy as np
 import pytest
 from helpers import clip, rewritten, rows_of, write_video
 
-from keras_fas.images import encode_image
 from keras_fas.inference.loading import load_model
+from keras_fas.io.images import encode_image
 
 
 def streams(images):

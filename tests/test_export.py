@@ -11,10 +11,6 @@ from ai_edge_litert.interpreter import Interpreter
 from ai_edge_litert.schema_py_generated import TensorType
 from ai_edge_litert.tools import flatbuffer_utils
 from helpers import rows_of
-from kfas_export import exporting, verify
-from kfas_export.convert import convert
-from kfas_export.graph import graph_facts, parse, stripped
-from kfas_export.quantize import calibration_sample, quantize
 
 from keras_fas import models
 from keras_fas.datasets.crops import prepare
@@ -23,6 +19,10 @@ from keras_fas.inference.keras_file import KerasNetwork, describe
 from keras_fas.inference.litert import LiteRTNetwork
 from keras_fas.inference.loading import find_model, load_model
 from keras_fas.inference.spec import read_model_file
+from kfas_export import exporting, verify
+from kfas_export.convert import convert
+from kfas_export.graph import graph_facts, parse, stripped
+from kfas_export.quantize import calibration_sample, quantize
 
 
 def dead_units():

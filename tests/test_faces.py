@@ -7,14 +7,14 @@ from helpers import clip
 from hypothesis import given
 from hypothesis import strategies as st
 
-from keras_fas.errors import Unusable
 from keras_fas.faces.boxes import Box
 from keras_fas.faces.cropping import Cropper
 from keras_fas.faces.detection import YuNet, find_face, hog
 from keras_fas.faces.framing import Framing
 from keras_fas.faces.matching import locate, pattern
 from keras_fas.faces.sampling import sample, sample_smoothly, whole_frame
-from keras_fas.images import read_image
+from keras_fas.io.images import read_image
+from keras_fas.utils.errors import Unusable
 
 STEREO = Framing.for_looking(["left", "right"])
 LANDMARKS = Path("/usr/share/dlib/shape_predictor_68_face_landmarks.dat")

@@ -15,9 +15,9 @@ from keras_fas import InputError
 from keras_fas.datasets.readers import ReadOptions, open_dataset
 from keras_fas.evaluation.scores import Scores
 from keras_fas.faces.boxes import Box
-from keras_fas.files import refuse_overwrite, whole
-from keras_fas.images import read_image
-from keras_fas.tables import read_table, write_table
+from keras_fas.io.files import refuse_overwrite, whole
+from keras_fas.io.images import read_image
+from keras_fas.io.tables import read_table, write_table
 from keras_fas.training.recipe import Recipe, merge_settings
 
 

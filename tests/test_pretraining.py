@@ -4,11 +4,11 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from kfas_export import pretraining
 
 from keras_fas.inference.loading import load_model
 from keras_fas.simulation.dataset import Simulation
 from keras_fas.training.recipe import Recipe
+from kfas_recipes import pretraining
 
 
 @pytest.mark.parametrize("kind", pretraining.PLANS)

@@ -11,13 +11,14 @@ from pathlib import Path
 import pytest
 from helpers import ROOT, clip
 
-from keras_fas.images import encode_image
+from keras_fas.io.images import encode_image
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 # What each folder must never import. Data runs from faces, through datasets and evaluation, to training.
 FORBIDDEN = {
-    "keras_fas": ["kfas_cli", "kfas_export", "typer"],
-    "mobile_export/kfas_export": ["kfas_cli", "typer"],
+    "keras_fas": ["kfas_cli", "kfas_recipes", "kfas_export", "typer"],
+    "mobile_export/kfas_export": ["kfas_cli", "kfas_recipes", "typer"],
+    "recipes": ["kfas_cli", "typer"],
     "keras_fas/layers": ["tensorflow", "keras.src", "keras_fas.models"],
     "keras_fas/models": ["tensorflow", "keras.src", "keras_fas.training", "keras_fas.inference"],
     "keras_fas/faces": [
@@ -81,7 +82,12 @@ def test_light_commands_never_import_tensorflow_and_make_no_noise(command, pictu
 
 def test_every_package_is_listed_for_the_wheel():
     listed = tomllib.loads((ROOT / "pyproject.toml").read_text())["tool"]["setuptools"]["packages"]
-    homes = {ROOT: "keras_fas", ROOT / "cli": "kfas_cli", ROOT / "mobile_export": "kfas_export"}
+    homes = {
+        ROOT: "keras_fas",
+        ROOT / "cli": "kfas_cli",
+        ROOT / "mobile_export": "kfas_export",
+        ROOT / "recipes": "kfas_recipes",
+    }
     found = {
         ".".join(path.parent.relative_to(home).parts)
         for home, top in homes.items()
@@ -92,8 +98,9 @@ def test_every_package_is_listed_for_the_wheel():
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_the_manuals_links_lead_somewhere_and_its_commands_parse(page):
-    from kfas_cli.main import app
     from typer.main import get_command
+
+    from kfas_cli.main import app
 
     text, commands = page.read_text(), get_command(app).commands
     for link in re.findall(r"\]\((?!http)([^)#]+)", text):

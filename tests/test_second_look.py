@@ -16,7 +16,6 @@ from keras_fas import LivenessChecker
 from keras_fas.datasets.capture import Source
 from keras_fas.datasets.crops import prepare
 from keras_fas.datasets.readers import open_dataset
-from keras_fas.errors import Unusable
 from keras_fas.evaluation.scores import Scores
 from keras_fas.evaluation.scoring import score_crops
 from keras_fas.evaluation.thresholds import choose_threshold
@@ -25,6 +24,7 @@ from keras_fas.faces.registration import further_looks
 from keras_fas.inference.loading import load_model
 from keras_fas.inference.looks import colour_gap, score_batch
 from keras_fas.inference.spec import ModelSpec
+from keras_fas.utils.errors import Unusable
 
 ONE_LOOK = ModelSpec(streams=("left", "right"), required=(), crop_size=64, margin=1.15, registration="homography")
 SEVERAL = ONE_LOOK.with_second_look()

@@ -4,7 +4,6 @@ import numpy as np
 import pytest
 from helpers import rows_of
 
-from keras_fas.errors import InputError
 from keras_fas.simulation.assets import load_assets
 from keras_fas.simulation.dataset import Simulation
 from keras_fas.simulation.geometry import Camera, Mesh
@@ -15,6 +14,7 @@ from keras_fas.simulation.people import Assets, Person
 from keras_fas.simulation.raster import FAR, Lighting, render
 from keras_fas.simulation.rigs import RIGS
 from keras_fas.simulation.studio import Studio
+from keras_fas.utils.errors import InputError
 
 LIGHT = Lighting.random(np.random.default_rng(0))
 

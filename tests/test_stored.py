@@ -7,13 +7,13 @@ from pathlib import Path
 import numpy as np
 import pytest
 from helpers import ROOT, rows_of
-from kfas_export.verify import probes
 
 from keras_fas.faces.framing import Framing, Limits, SecondLook
 from keras_fas.inference.loading import load_model
 from keras_fas.inference.spec import FORMAT_VERSION, VideoRule
 from keras_fas.training import train
 from keras_fas.training.folder import RunFolder
+from kfas_export.verify import probes
 
 V1, V2 = ROOT / "tests/stored/v1", ROOT / "tests/stored/v2"
 

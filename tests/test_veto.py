@@ -7,12 +7,12 @@ from helpers import ROOT
 from keras_fas.datasets.capture import Capture, Source
 from keras_fas.datasets.crops import prepare
 from keras_fas.datasets.readers import open_dataset
-from keras_fas.errors import InputError
 from keras_fas.inference.keras_file import KerasNetwork
 from keras_fas.inference.loading import load_model
 from keras_fas.models import SLNetMobile
 from keras_fas.simulation.dataset import Simulation
 from keras_fas.training.veto import _joined, logistic_regression, with_matcher, with_veto
+from keras_fas.utils.errors import InputError
 
 
 def test_a_stranger_is_never_the_same_subject(monkeypatch):

@@ -8,12 +8,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from keras_fas.errors import InputError, Unusable
 from keras_fas.faces.boxes import Box
 from keras_fas.faces.cropping import Cropper, Crops, stacked
-from keras_fas.images import read_image
-from keras_fas.streams import STREAMS, depth_kind_of, standardise
-from keras_fas.video import read_frame
+from keras_fas.io.images import read_image
+from keras_fas.io.streams import STREAMS, depth_kind_of, standardise
+from keras_fas.io.video import read_frame
+from keras_fas.utils.errors import InputError, Unusable
 
 SPLITS = ("train", "dev", "test")
 

@@ -13,14 +13,14 @@ from pathlib import Path
 import numpy as np
 
 from keras_fas.datasets.capture import Capture
-from keras_fas.errors import InputError, Unusable
 from keras_fas.faces.boxes import jitter
 from keras_fas.faces.cropping import Cropper, Crops
 from keras_fas.faces.detection import hog
 from keras_fas.faces.framing import Framing
-from keras_fas.parallel import ordered_map
-from keras_fas.progress import track
-from keras_fas.streams import CHANNELS
+from keras_fas.io.streams import CHANNELS
+from keras_fas.utils.errors import InputError, Unusable
+from keras_fas.utils.parallel import ordered_map
+from keras_fas.utils.progress import track
 
 _VERSION = 2  # raise it whenever the crop function gives other pixels
 

@@ -12,13 +12,13 @@ import numpy as np
 from keras_fas.datasets.capture import Capture, Dataset
 from keras_fas.datasets.readers.options import evenly
 from keras_fas.datasets.splits import divide, leaks
-from keras_fas.errors import InputError, NoFace, Unusable
 from keras_fas.faces.cropping import Cropper, Crops
 from keras_fas.faces.pictures import side_by_side
-from keras_fas.files import write_bytes
-from keras_fas.images import encode_image
-from keras_fas.parallel import ordered_map
-from keras_fas.progress import track
+from keras_fas.io.files import write_bytes
+from keras_fas.io.images import encode_image
+from keras_fas.utils.errors import InputError, NoFace, Unusable
+from keras_fas.utils.parallel import ordered_map
+from keras_fas.utils.progress import track
 
 _SHEET_WIDTH = 1200
 _SHEET_ROWS = 20

@@ -11,18 +11,18 @@ import numpy as np
 from filelock import FileLock
 
 from keras_fas.datasets.readers.manifest import COLUMNS
-from keras_fas.errors import InputError, Unusable, unknown
 from keras_fas.faces.boxes import Box
 from keras_fas.faces.cropping import Cropper
 from keras_fas.faces.detection import Detector
 from keras_fas.faces.framing import Framing
 from keras_fas.faces.tracking import Tracker
-from keras_fas.files import whole
-from keras_fas.images import encode_image
-from keras_fas.progress import say
-from keras_fas.sources import Moment
-from keras_fas.streams import kind_of, reference_of
-from keras_fas.tables import read_table, write_table
+from keras_fas.io.files import whole
+from keras_fas.io.images import encode_image
+from keras_fas.io.sources import Moment
+from keras_fas.io.streams import kind_of, reference_of
+from keras_fas.io.tables import read_table, write_table
+from keras_fas.utils.errors import InputError, Unusable, unknown
+from keras_fas.utils.progress import say
 
 _BACKLOG = 8  # images waiting to be written, before reading waits too
 

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from keras_fas.datasets.capture import SPLITS, Capture
-from keras_fas.errors import InputError
+from keras_fas.utils.errors import InputError
 
 HELD_OUT = 0.2
 

@@ -7,7 +7,6 @@ import numpy as np
 
 from keras_fas.datasets.capture import Capture, Dataset
 from keras_fas.datasets.crops import CropSet, prepare
-from keras_fas.errors import InputError, choose
 from keras_fas.evaluation.metrics import Metrics, error_rates, measure
 from keras_fas.evaluation.mistakes import worst_mistakes
 from keras_fas.evaluation.perturbations import TESTS
@@ -16,8 +15,9 @@ from keras_fas.evaluation.report import origin_of, write_report
 from keras_fas.evaluation.scores import Scores
 from keras_fas.evaluation.scoring import score_crops
 from keras_fas.faces.cropping import Cropper
-from keras_fas.files import write_json
 from keras_fas.inference.loading import LoadedModel
+from keras_fas.io.files import write_json
+from keras_fas.utils.errors import InputError, choose
 
 
 @dataclass(frozen=True)

@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from keras_fas.errors import InputError
 from keras_fas.evaluation.intervals import rate_interval
 from keras_fas.evaluation.scores import Scores
 from keras_fas.evaluation.thresholds import choose_threshold, equal_error
+from keras_fas.utils.errors import InputError
 
 Metrics = dict[str, Any]
 FPR_TARGETS = {"1e-2": 1e-2, "1e-3": 1e-3, "1e-4": 1e-4}

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from keras_fas.datasets.capture import Capture, Dataset
 from keras_fas.datasets.splits import Splits, divide
-from keras_fas.errors import InputError, unknown
+from keras_fas.utils.errors import InputError, unknown
 
 LEAVE_OUT = "leave-out:"
 _E_S, _E_B, _EN_S, _EN_B, _ENM_S, _ENM_B = "01_e_s", "02_e_b", "03_en_s", "04_en_b", "05_enm_s", "06_enm_b"

@@ -9,8 +9,8 @@ from keras_fas.datasets.capture import Capture
 from keras_fas.evaluation.metrics import measure, percent
 from keras_fas.evaluation.mistakes import Mistake
 from keras_fas.evaluation.scores import Scores
-from keras_fas.files import write_bytes
-from keras_fas.images import encode_image
+from keras_fas.io.files import write_bytes
+from keras_fas.io.images import encode_image
 
 
 def origin_of(captures: Sequence[Capture]) -> str:

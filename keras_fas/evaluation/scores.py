@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from keras_fas.tables import read_table, without_collection, write_table
+from keras_fas.io.tables import read_table, without_collection, write_table
 
 COLUMNS = ("label", "score", "attack", "subject", "clip")
 UNNAMED = "unspecified"

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from keras_fas.errors import InputError
 from keras_fas.evaluation.scores import Scores
+from keras_fas.utils.errors import InputError
 
 MAX_APCER = 0.01
 

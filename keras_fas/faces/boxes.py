@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from keras_fas.errors import InputError
+from keras_fas.utils.errors import InputError
 
 MAX_COORDINATE = 100_000
 

@@ -6,7 +6,6 @@ from pathlib import Path
 
 import numpy as np
 
-from keras_fas.errors import InputError, NoFace, Unusable
 from keras_fas.faces import guards
 from keras_fas.faces.boxes import Box
 from keras_fas.faces.detection import Detector, find_face, hog
@@ -14,7 +13,8 @@ from keras_fas.faces.framing import Framing
 from keras_fas.faces.landmarks import eye_corner, load_predictor
 from keras_fas.faces.registration import MIDDLE, WHOLE, Part, View, find_in_left, fit
 from keras_fas.faces.sampling import sample, sample_smoothly, whole_frame
-from keras_fas.streams import CHANNELS, Frames, depth_kind_of, reference_of
+from keras_fas.io.streams import CHANNELS, Frames, depth_kind_of, reference_of
+from keras_fas.utils.errors import InputError, NoFace, Unusable
 
 Crops = dict[str, np.ndarray]
 

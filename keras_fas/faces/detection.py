@@ -10,8 +10,8 @@ from typing import Any
 import cv2
 import numpy as np
 
-from keras_fas.errors import InputError, NoFace, Unusable
 from keras_fas.faces.boxes import Box
+from keras_fas.utils.errors import InputError, NoFace, Unusable
 
 Detector = Callable[[np.ndarray], Sequence[Sequence[float]]]
 

@@ -5,8 +5,8 @@ from typing import Annotated, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from keras_fas.errors import InputError
-from keras_fas.streams import kind_of
+from keras_fas.io.streams import kind_of
+from keras_fas.utils.errors import InputError
 
 MOBILE_MARGIN = 1.15
 

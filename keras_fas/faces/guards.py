@@ -3,10 +3,10 @@
 import cv2
 import numpy as np
 
-from keras_fas.errors import Unusable
 from keras_fas.faces.boxes import Box
 from keras_fas.faces.framing import Limits
 from keras_fas.faces.sampling import sample, whole_frame
+from keras_fas.utils.errors import Unusable
 
 _COMPARED = 16
 

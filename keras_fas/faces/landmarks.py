@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from keras_fas.errors import InputError
 from keras_fas.faces.boxes import Box
+from keras_fas.utils.errors import InputError
 
 _RIGHT_EYE_OUTER_CORNER = 36
 

@@ -10,7 +10,7 @@ from keras_fas.faces.cropping import Cropper
 from keras_fas.faces.detection import SIMILAR_SIZE, visible
 from keras_fas.faces.matching import locate, pattern
 from keras_fas.faces.sampling import sample, whole_frame
-from keras_fas.streams import Frames, reference_of
+from keras_fas.io.streams import Frames, reference_of
 
 REDETECT_EVERY = 30  # frames
 _SAME_LOOK = 0.7  # correlation with the face as last detected

@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from keras_fas.errors import InputError, Unusable
 from keras_fas.faces.boxes import Box
 from keras_fas.faces.cropping import Cropper, Crops, stacked
 from keras_fas.faces.detection import Detector
@@ -16,8 +15,9 @@ from keras_fas.inference.loading import LoadedModel, load_model
 from keras_fas.inference.looks import score_batch
 from keras_fas.inference.verdict import Result, Verdict
 from keras_fas.inference.video import VideoChecker
-from keras_fas.parallel import ordered_map
-from keras_fas.streams import Frames, millimetres_per, standardise, stream_of_box
+from keras_fas.io.streams import Frames, millimetres_per, standardise, stream_of_box
+from keras_fas.utils.errors import InputError, Unusable
+from keras_fas.utils.parallel import ordered_map
 
 if TYPE_CHECKING:
     from keras_fas.datasets.capture import Capture

@@ -14,12 +14,12 @@ import keras
 import numpy as np
 
 from keras_fas import layers, models
-from keras_fas.errors import InputError
 from keras_fas.faces.cropping import Crops
 from keras_fas.faces.framing import MOBILE_MARGIN
-from keras_fas.files import write_bytes
 from keras_fas.inference.spec import MAX_MODEL_BYTES, ModelSpec, with_spec
-from keras_fas.streams import CHANNELS, STREAMS, kind_of
+from keras_fas.io.files import write_bytes
+from keras_fas.io.streams import CHANNELS, STREAMS, kind_of
+from keras_fas.utils.errors import InputError
 
 _UNSAFE = {"Lambda", "__lambda__", "TFSMLayer", "TorchModuleWrapper"}
 

@@ -6,7 +6,7 @@ import numpy as np
 from ai_edge_litert.interpreter import Interpreter
 
 from keras_fas.faces.cropping import Crops
-from keras_fas.quiet import quiet
+from keras_fas.utils.quiet import quiet
 
 
 class _Runner:

@@ -8,14 +8,14 @@ from types import ModuleType
 from typing import Any
 
 from keras_fas import pretrained
-from keras_fas.backend import start_keras
-from keras_fas.errors import InputError
 from keras_fas.faces.cropping import Cropper
 from keras_fas.faces.detection import Detector, as_detector
 from keras_fas.inference.litert import LiteRTNetwork
 from keras_fas.inference.looks import Network
 from keras_fas.inference.spec import ModelSpec, read_model_file
-from keras_fas.quiet import quiet
+from keras_fas.utils.backend import start_keras
+from keras_fas.utils.errors import InputError
+from keras_fas.utils.quiet import quiet
 
 RUN_MODEL = "model.keras"
 

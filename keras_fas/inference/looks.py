@@ -8,7 +8,7 @@ import numpy as np
 from keras_fas.faces.cropping import Crops
 from keras_fas.faces.framing import Framing
 from keras_fas.faces.registration import further_looks
-from keras_fas.streams import STEREO
+from keras_fas.io.streams import STEREO
 
 Network = Callable[[Crops], np.ndarray]
 OtherCuts = Callable[[int], Crops]  # from a row to a batch of what `Cropper.cuts` gives after the first

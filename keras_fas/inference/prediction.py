@@ -3,12 +3,12 @@
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
-from keras_fas.errors import InputError
-from keras_fas.files import refuse_overwrite
-from keras_fas.images import read_image
 from keras_fas.inference.checker import LivenessChecker
 from keras_fas.inference.verdict import Result
-from keras_fas.sources import is_stream, moments, split_views
+from keras_fas.io.files import refuse_overwrite
+from keras_fas.io.images import read_image
+from keras_fas.io.sources import is_stream, moments, split_views
+from keras_fas.utils.errors import InputError
 
 
 def from_sources(

@@ -12,8 +12,8 @@ from typing import TYPE_CHECKING, Any
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
-from keras_fas.errors import InputError, explain
 from keras_fas.faces.framing import Framing, SecondLook
+from keras_fas.utils.errors import InputError, explain
 
 if TYPE_CHECKING:
     from keras_fas.datasets.capture import Dataset

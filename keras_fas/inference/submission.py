@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from keras_fas.datasets.capture import Capture
-from keras_fas.files import write_bytes
 from keras_fas.inference.verdict import Result
+from keras_fas.io.files import write_bytes
 
 
 def _probability(result: Result) -> float:

@@ -5,10 +5,10 @@ from collections import deque
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
-from keras_fas.errors import Unusable
 from keras_fas.faces.tracking import Tracker
 from keras_fas.inference.verdict import Result, Verdict
-from keras_fas.streams import reference_of
+from keras_fas.io.streams import reference_of
+from keras_fas.utils.errors import Unusable
 
 if TYPE_CHECKING:
     from keras_fas.inference.checker import LivenessChecker

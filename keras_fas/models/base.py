@@ -5,9 +5,9 @@ from typing import Any, Self
 
 import keras
 
+from keras_fas.io.streams import CHANNELS, MULTIMODAL
 from keras_fas.layers import DisparityLayer, LowestScore, MetricRelief, RSBlock, Standardization
 from keras_fas.layers.common import Tensor, chain, rectified
-from keras_fas.streams import CHANNELS, MULTIMODAL
 
 
 class LivenessModel(keras.Model):

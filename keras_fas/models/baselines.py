@@ -6,10 +6,10 @@ from typing import Any
 import keras
 from keras import layers, ops
 
+from keras_fas.io.streams import MULTIMODAL
 from keras_fas.layers.common import Tensor, convolution, normalization, register
 from keras_fas.models.base import LivenessModel, check_modalities, convolve, normalise, raw_inputs, scaled
 from keras_fas.models.slnet import SLNet
-from keras_fas.streams import MULTIMODAL
 
 
 class _FixedInput(keras.Layer):

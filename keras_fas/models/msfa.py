@@ -5,10 +5,10 @@ from typing import Any
 
 from keras import layers
 
+from keras_fas.io.streams import MULTIMODAL
 from keras_fas.layers import ShallowShortcut
 from keras_fas.layers.common import register
 from keras_fas.models.base import LivenessModel, check_modalities, convolve, normalise, raw_inputs, scaled
-from keras_fas.streams import MULTIMODAL
 
 _FILTERS = (16, 32, 128, 512)  # reconstructed from the paper's totals; see docs/reproduction.md
 _EXPANSIONS = (1, 6, 4, 1)

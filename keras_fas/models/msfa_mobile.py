@@ -6,10 +6,10 @@ from typing import Any
 from keras import layers
 
 from keras_fas.faces.framing import MOBILE_MARGIN
+from keras_fas.io.streams import MULTIMODAL
 from keras_fas.layers import Standardization
 from keras_fas.layers.common import register
 from keras_fas.models.base import LivenessModel, check_modalities, convolve, normalise, raw_inputs, scaled
-from keras_fas.streams import MULTIMODAL
 
 
 @register

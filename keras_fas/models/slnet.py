@@ -5,9 +5,9 @@ from typing import Any
 
 from keras import layers
 
+from keras_fas.io.streams import STEREO
 from keras_fas.layers.common import Tensor, register
 from keras_fas.models.base import LivenessModel, convolve, raw_inputs, scaled
-from keras_fas.streams import STEREO
 
 
 @register

@@ -6,10 +6,10 @@ from typing import Any, Self
 from keras import layers
 
 from keras_fas.faces.framing import MOBILE_MARGIN
+from keras_fas.io.streams import STEREO
 from keras_fas.layers import Matcher, ParallaxLayer, Standardization
 from keras_fas.layers.common import register
 from keras_fas.models.base import LivenessModel, convolve, raw_inputs, scaled
-from keras_fas.streams import STEREO
 
 
 @register

@@ -7,19 +7,19 @@ from pathlib import Path
 from typing import Any
 
 from keras_fas.datasets.readers import open_dataset
-from keras_fas.errors import InputError
 from keras_fas.evaluation.evaluate import evaluate
 from keras_fas.evaluation.metrics import Metrics
 from keras_fas.evaluation.protocols import get_protocol
 from keras_fas.evaluation.report import origin_of
 from keras_fas.evaluation.scores import Scores
-from keras_fas.files import refuse_overwrite, write_bytes, write_json
 from keras_fas.inference.loading import load_model
-from keras_fas.progress import say
-from keras_fas.tables import write_table
+from keras_fas.io.files import refuse_overwrite, write_bytes, write_json
+from keras_fas.io.tables import write_table
 from keras_fas.training import train
 from keras_fas.training.folder import METRICS
 from keras_fas.training.recipe import Recipe
+from keras_fas.utils.errors import InputError
+from keras_fas.utils.progress import say
 
 _RECORD = "grid.json"
 

@@ -3,14 +3,14 @@
 import json
 from typing import Any
 
-from keras_fas.backend import start_keras
 from keras_fas.evaluation import plots
 from keras_fas.evaluation.metrics import FPR_TARGETS, Metrics
 from keras_fas.evaluation.protocols import MSFA_TESTS
+from keras_fas.io.streams import MULTIMODAL
+from keras_fas.io.tables import read_table
 from keras_fas.reproduce.grid import Grid, points
-from keras_fas.streams import MULTIMODAL
-from keras_fas.tables import read_table
 from keras_fas.training.folder import HISTORY, METRICS
+from keras_fas.utils.backend import start_keras
 
 _SMALL = {"epochs": 4, "learning_rate": 2e-3, "model": {"width": 0.25, "input_size": 48}}
 _COLUMNS = ["APCER", "NPCER", "ACER", *(f"TPR@{target}" for target in FPR_TARGETS)]

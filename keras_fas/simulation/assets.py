@@ -5,10 +5,10 @@ from pathlib import Path
 
 import cv2
 
-from keras_fas.errors import InputError
-from keras_fas.images import IMAGE_SUFFIXES, read_image
+from keras_fas.io.images import IMAGE_SUFFIXES, read_image
 from keras_fas.simulation.people import Assets
 from keras_fas.simulation.shapes import MorphableModel
+from keras_fas.utils.errors import InputError
 
 _SHARES = {"train": range(8), "dev": [8], "test": [9]}  # of every ten portraits
 

@@ -5,16 +5,16 @@ from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
-from keras_fas.errors import InputError, choose
-from keras_fas.files import refuse_overwrite, whole
-from keras_fas.images import encode_image
-from keras_fas.parallel import ordered_map
-from keras_fas.progress import track
+from keras_fas.io.files import refuse_overwrite, whole
+from keras_fas.io.images import encode_image
+from keras_fas.io.streams import MULTIMODAL, STEREO
+from keras_fas.io.tables import write_table
 from keras_fas.simulation.assets import load_assets
 from keras_fas.simulation.instruments import ALL_SPECIES, INSTRUMENTS, PAPER_SPECIES
 from keras_fas.simulation.studio import DEFAULT_SIZE, Studio
-from keras_fas.streams import MULTIMODAL, STEREO
-from keras_fas.tables import write_table
+from keras_fas.utils.errors import InputError, choose
+from keras_fas.utils.parallel import ordered_map
+from keras_fas.utils.progress import track
 
 MARKER = "simulated.txt"  # tells a simulated data set, which --force may replace, from a recorded one
 

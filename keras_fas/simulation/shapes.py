@@ -11,8 +11,8 @@ from pathlib import Path
 
 import numpy as np
 
-from keras_fas.errors import InputError
 from keras_fas.simulation.geometry import grid_triangles, smoothstep
+from keras_fas.utils.errors import InputError
 
 MOUTH_Y = -35.0
 _KEYPOINTS = [(-32, 34), (32, 34), (-25, -35), (25, -35), (-72, 25), (72, 25), (0, 4), (0, -76)]

@@ -7,9 +7,9 @@ import keras
 
 from keras_fas import models
 from keras_fas.datasets.capture import Dataset
-from keras_fas.errors import InputError, choose
 from keras_fas.inference.loading import import_user_module
-from keras_fas.streams import MULTIMODAL
+from keras_fas.io.streams import MULTIMODAL
+from keras_fas.utils.errors import InputError, choose
 
 Builder = Callable[..., keras.Model]
 ARCHITECTURES: dict[str, Builder] = {

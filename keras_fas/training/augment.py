@@ -5,7 +5,7 @@ import numpy as np
 
 from keras_fas.faces.cropping import Crops
 from keras_fas.faces.framing import Framing
-from keras_fas.streams import CHANNELS, STEREO
+from keras_fas.io.streams import CHANNELS, STEREO
 from keras_fas.training import augment_depth, augment_stereo
 from keras_fas.training.recipe import Recipe
 

@@ -4,14 +4,14 @@ from pathlib import Path
 
 from keras_fas.datasets.capture import Dataset
 from keras_fas.datasets.crops import prepare
-from keras_fas.errors import InputError
 from keras_fas.evaluation.metrics import Metrics, error_rates
 from keras_fas.evaluation.scoring import fit_threshold
 from keras_fas.faces.cropping import Cropper
-from keras_fas.files import refuse_overwrite, write_bytes
 from keras_fas.inference.loading import LoadedModel
 from keras_fas.inference.spec import read_model_file, with_spec
+from keras_fas.io.files import refuse_overwrite, write_bytes
 from keras_fas.training.corpus import Corpus, rehearsal
+from keras_fas.utils.errors import InputError
 
 
 def calibrate(model: LoadedModel, dataset: Dataset, out: Path, cropper: Cropper, force: bool = False) -> Metrics:

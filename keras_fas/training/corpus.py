@@ -10,7 +10,7 @@ from keras_fas.datasets.readers import open_dataset
 from keras_fas.datasets.splits import Splits
 from keras_fas.evaluation.protocols import get_protocol
 from keras_fas.inference.spec import ModelSpec
-from keras_fas.progress import say
+from keras_fas.utils.progress import say
 
 _REHEARSAL_SEED = 7001
 _REHEARSED = 80  # subjects to train on

@@ -10,9 +10,9 @@ import keras
 import numpy as np
 from keras import ops
 
-from keras_fas.errors import InputError
 from keras_fas.training.pipeline import Feed
 from keras_fas.training.step import Stepper
+from keras_fas.utils.errors import InputError
 
 
 class Devices(ABC):

@@ -12,12 +12,12 @@ import numpy as np
 from filelock import FileLock, Timeout
 from pydantic import BaseModel, ConfigDict, ValidationError
 
-from keras_fas.errors import InputError, explain
-from keras_fas.files import PARTIAL, whole
 from keras_fas.inference.loading import RUN_MODEL
 from keras_fas.inference.spec import FORMAT_VERSION, check_version
-from keras_fas.tables import read_text
+from keras_fas.io.files import PARTIAL, whole
+from keras_fas.io.tables import read_text
 from keras_fas.training.recipe import Recipe
+from keras_fas.utils.errors import InputError, explain
 
 SETTINGS, CHECKPOINT, HISTORY = "settings.json", "checkpoint.npz", "history.csv"
 DEV_SCORES, TEST_SCORES, METRICS, REPORT = "dev_scores.csv", "test_scores.csv", "metrics.json", "report.html"

@@ -9,18 +9,18 @@ import keras
 import numpy as np
 
 from keras_fas.datasets.crops import CropSet
-from keras_fas.errors import InputError
 from keras_fas.evaluation.metrics import error_rates, percent, ranking
 from keras_fas.evaluation.scoring import fit_threshold
 from keras_fas.inference import keras_file
 from keras_fas.inference.loading import RUN_MODEL
 from keras_fas.inference.spec import ModelSpec
-from keras_fas.progress import say, track
-from keras_fas.tables import write_table
+from keras_fas.io.tables import write_table
 from keras_fas.training.devices import Devices
 from keras_fas.training.folder import HISTORY, Checkpoint, RunFolder, fits
 from keras_fas.training.recipe import Recipe
 from keras_fas.training.step import Stepper, learning_rate
+from keras_fas.utils.errors import InputError
+from keras_fas.utils.progress import say, track
 
 
 def _best(history: list[dict[str, Any]], recipe: Recipe) -> dict[str, Any]:

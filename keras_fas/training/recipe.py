@@ -10,9 +10,9 @@ import yaml
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
 
 from keras_fas.datasets.readers import ReadOptions
-from keras_fas.errors import InputError, explain
 from keras_fas.faces.framing import Registration
-from keras_fas.tables import read_text
+from keras_fas.io.tables import read_text
+from keras_fas.utils.errors import InputError, explain
 
 _SCALAR = re.compile(r"true|false|-?(0|[1-9][0-9]*)(\.[0-9]+)?")
 

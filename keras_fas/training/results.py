@@ -9,10 +9,10 @@ from keras_fas.evaluation.metrics import Metrics, measure
 from keras_fas.evaluation.mistakes import worst_mistakes
 from keras_fas.evaluation.report import origin_of, write_report
 from keras_fas.evaluation.scoring import fit_threshold, score_crops
-from keras_fas.files import write_json
 from keras_fas.inference.keras_file import KerasNetwork, save
 from keras_fas.inference.loading import RUN_MODEL
 from keras_fas.inference.spec import ModelSpec
+from keras_fas.io.files import write_json
 from keras_fas.training.folder import DEV_SCORES, METRICS, REPORT, TEST_SCORES, RunFolder, RunSettings
 
 _PAPER_DEVIATION = (

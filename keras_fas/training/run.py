@@ -6,23 +6,23 @@ from pathlib import Path
 from typing import Any
 
 from keras_fas import pretrained
-from keras_fas.backend import start_keras
 from keras_fas.datasets.capture import Dataset
 from keras_fas.datasets.crops import CropSet, prepare
 from keras_fas.datasets.readers import open_dataset
 from keras_fas.datasets.splits import require_both_classes
-from keras_fas.errors import InputError
 from keras_fas.evaluation.metrics import Metrics
 from keras_fas.faces.cropping import Cropper
 from keras_fas.faces.detection import as_detector
-from keras_fas.files import refuse_overwrite, write_json
 from keras_fas.inference.loading import RUN_MODEL, LoadedModel, load_model
 from keras_fas.inference.spec import ModelSpec
-from keras_fas.progress import say
-from keras_fas.quiet import quiet
+from keras_fas.io.files import refuse_overwrite, write_json
 from keras_fas.training.corpus import Corpus
 from keras_fas.training.folder import SETTINGS, RunFolder, RunSettings, fits
 from keras_fas.training.recipe import FINE_TUNING, PAPER_RECIPES, Recipe, default_recipe
+from keras_fas.utils.backend import start_keras
+from keras_fas.utils.errors import InputError
+from keras_fas.utils.progress import say
+from keras_fas.utils.quiet import quiet
 
 
 def train(

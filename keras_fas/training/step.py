@@ -8,12 +8,12 @@ import keras
 import numpy as np
 from keras import ops
 
-from keras_fas.errors import InputError
 from keras_fas.inference.keras_file import arranged
 from keras_fas.layers.common import Tensor
 from keras_fas.training.muon import ConvolutionMuon
 from keras_fas.training.pipeline import LIVE, Feed
 from keras_fas.training.recipe import Recipe
+from keras_fas.utils.errors import InputError
 
 _OPTIMIZERS = {"sgd": keras.optimizers.SGD, "adam": keras.optimizers.Adam, "muon": ConvolutionMuon}
 

@@ -9,11 +9,11 @@ from scipy.optimize import minimize
 from scipy.special import expit
 
 from keras_fas.datasets.crops import CropSet
-from keras_fas.errors import InputError
 from keras_fas.faces.registration import further_looks
+from keras_fas.io.streams import STEREO
 from keras_fas.layers import Matcher
-from keras_fas.progress import track
-from keras_fas.streams import STEREO
+from keras_fas.utils.errors import InputError
+from keras_fas.utils.progress import track
 
 _HOPELESS = -4.0  # a capture that scores lower needs no veto, and is not learned from;
 _SURE = 9.0  # nor is one on which the matcher's log odds pass this, either way

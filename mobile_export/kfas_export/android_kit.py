@@ -11,11 +11,11 @@ from typing import Any
 import cv2
 import numpy as np
 
-from keras_fas.errors import InputError
-from keras_fas.files import refuse_overwrite, whole, write_bytes
 from keras_fas.inference.checker import LivenessChecker
 from keras_fas.inference.loading import load_model
-from keras_fas.streams import Frames, reference_of
+from keras_fas.io.files import refuse_overwrite, whole, write_bytes
+from keras_fas.io.streams import Frames, reference_of
+from keras_fas.utils.errors import InputError
 from kfas_export.exporting import ExportResult, export
 
 MARKER = "assets/liveness.tflite"

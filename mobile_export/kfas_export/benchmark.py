@@ -8,14 +8,14 @@ from typing import Any
 import cv2
 import numpy as np
 
-from keras_fas.errors import InputError, Unusable
 from keras_fas.faces.cropping import Cropper, stacked
 from keras_fas.faces.tracking import Tracker
-from keras_fas.images import decode_image, encode_image
 from keras_fas.inference.litert import LiteRTNetwork
 from keras_fas.inference.loading import load_model
 from keras_fas.inference.looks import score_batch
 from keras_fas.inference.spec import ModelSpec
+from keras_fas.io.images import decode_image, encode_image
+from keras_fas.utils.errors import InputError, Unusable
 from kfas_export.graph import graph_facts
 from kfas_export.quantize import quantize
 

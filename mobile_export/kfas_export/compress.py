@@ -12,11 +12,11 @@ import tensorflow as tf
 from keras_fas.datasets.crops import CropSet
 from keras_fas.inference.keras_file import call_by_name, every_layer
 from keras_fas.layers import InvertedResidual, SpatialAttention
-from keras_fas.progress import track
-from keras_fas.quiet import quiet
 from keras_fas.training.pipeline import Feed
 from keras_fas.training.recipe import Recipe
 from keras_fas.training.step_tensorflow import TensorFlowStepper
+from keras_fas.utils.progress import track
+from keras_fas.utils.quiet import quiet
 from kfas_export.convert import intercepted, stays_float
 
 _SMALLEST_PRUNED = 256  # weights in a kernel; below this, pruning costs accuracy and saves nothing

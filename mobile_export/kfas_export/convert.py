@@ -9,9 +9,9 @@ from typing import Any
 import keras
 import tensorflow as tf
 
-from keras_fas.errors import InputError
 from keras_fas.inference.keras_file import call_by_name, every_layer
-from keras_fas.quiet import quiet
+from keras_fas.utils.errors import InputError
+from keras_fas.utils.quiet import quiet
 from kfas_export.graph import FLOAT_SCOPE
 
 

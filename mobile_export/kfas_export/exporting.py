@@ -7,21 +7,21 @@ from pathlib import Path
 import numpy as np
 
 from keras_fas import pretrained
-from keras_fas.backend import start_keras
 from keras_fas.datasets.crops import CropSet, prepare
 from keras_fas.datasets.readers import open_dataset
-from keras_fas.errors import InputError, choose
 from keras_fas.evaluation.metrics import Metrics, error_rates
 from keras_fas.evaluation.scoring import fit_threshold
 from keras_fas.faces.cropping import Cropper, Crops
 from keras_fas.faces.detection import as_detector
-from keras_fas.files import refuse_overwrite, write_bytes
 from keras_fas.inference.litert import LiteRTNetwork
 from keras_fas.inference.loading import RUN_MODEL, LoadedModel, find_model, load_model
 from keras_fas.inference.spec import ModelSpec, with_spec
+from keras_fas.io.files import refuse_overwrite, write_bytes
 from keras_fas.training.corpus import Corpus
 from keras_fas.training.folder import RunFolder
 from keras_fas.training.recipe import Recipe, default_recipe
+from keras_fas.utils.backend import start_keras
+from keras_fas.utils.errors import InputError, choose
 from kfas_export import verify
 from kfas_export.quantize import CALIBRATION_CAPTURES, MODES, calibration_sample, quantize
 

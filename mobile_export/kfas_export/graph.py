@@ -8,7 +8,7 @@ import numpy as np
 from ai_edge_litert.interpreter import Interpreter
 from ai_edge_litert.tools import flatbuffer_utils
 
-from keras_fas.quiet import quiet
+from keras_fas.utils.quiet import quiet
 
 FLOAT_SCOPE = "KEEP_FLOAT"
 _LANES = 4  # int8 kernels pad their input to 4 or 8 channels, which makes a convolution of a picture slower than float

@@ -11,7 +11,7 @@ from ai_edge_litert.schema_py_generated import BuiltinOperator
 
 from keras_fas.datasets.crops import CropSet
 from keras_fas.faces.cropping import Crops
-from keras_fas.quiet import quiet
+from keras_fas.utils.quiet import quiet
 from kfas_export.graph import float_operators, operator_names, parse, stripped
 
 CALIBRATION_CAPTURES = 400

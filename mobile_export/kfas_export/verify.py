@@ -3,11 +3,11 @@
 import cv2
 import numpy as np
 
-from keras_fas.errors import InputError
 from keras_fas.evaluation.metrics import Metrics, headline
 from keras_fas.faces.framing import Framing
 from keras_fas.inference.looks import Network
-from keras_fas.streams import CHANNELS
+from keras_fas.io.streams import CHANNELS
+from keras_fas.utils.errors import InputError
 
 MAX_ACER_RISE = 0.005
 MAX_APCER_RISE = 0.002

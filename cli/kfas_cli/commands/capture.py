@@ -30,7 +30,7 @@ def capture(
     from keras_fas.datasets.recording import record
     from keras_fas.faces.boxes import Box
     from keras_fas.faces.detection import as_detector
-    from keras_fas.sources import moments
+    from keras_fas.io.sources import moments
 
     sources = o.given(left=left, right=right, side_by_side=side_by_side, rgb=rgb, depth=depth, ir=ir)
     recording = record(

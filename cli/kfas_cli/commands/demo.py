@@ -15,9 +15,8 @@ def demo(
     force: o.Force = False,
 ) -> None:
     """Simulate, train, evaluate, export and predict, for both kinds of camera, in a few minutes."""
-    from kfas_export.demo import run_demo
-
     from keras_fas.evaluation.metrics import headline
+    from kfas_recipes.demo import run_demo
 
     for outcome in run_demo(out, seed, force):
         print(f"{outcome.file}: {outcome.file.stat().st_size / 1000:.0f} KB, {outcome.latency_ms:.2f} ms")

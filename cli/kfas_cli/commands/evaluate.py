@@ -5,7 +5,7 @@ from typing import Annotated
 
 from typer import Option
 
-from keras_fas.progress import say
+from keras_fas.utils.progress import say
 from kfas_cli import options as o
 from kfas_cli.output import print_json, print_metrics
 
@@ -30,8 +30,8 @@ def evaluate(
     """Measure a model on a data set's test split, at the model's own threshold."""
     from keras_fas.datasets.readers import ReadOptions, open_dataset
     from keras_fas.evaluation import evaluate as evaluation
-    from keras_fas.files import numbered_folder, refuse_overwrite
     from keras_fas.inference.loading import load_model
+    from keras_fas.io.files import numbered_folder, refuse_overwrite
 
     if out:
         refuse_overwrite(out, force, "scores.csv")

@@ -28,9 +28,8 @@ def export(
     force: o.Force = False,
 ) -> None:
     """Write a TFLite file, after checking it against the Keras model."""
-    from kfas_export.android_kit import export_for
-
     from keras_fas.evaluation.metrics import headline
+    from kfas_export.android_kit import export_for
 
     result = export_for(
         model, out, android, quantize=quantize, data=data, qat=qat, prune=prune, steps=steps, imports=imports or (),

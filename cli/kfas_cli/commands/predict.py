@@ -5,7 +5,7 @@ from typing import Annotated
 
 from typer import Exit, Option
 
-from keras_fas.errors import InputError
+from keras_fas.utils.errors import InputError
 from kfas_cli import options as o
 from kfas_cli.output import print_json
 

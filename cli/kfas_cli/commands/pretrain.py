@@ -19,7 +19,7 @@ def pretrain(
     epochs: o.Epochs = None,
 ) -> None:
     """Make a shipped model again, from simulation alone."""
-    from kfas_export import pretraining
+    from kfas_recipes import pretraining
 
     settings = {name: value for name, value in {"protocol": protocol, "epochs": epochs}.items() if value is not None}
     for path in pretraining.pretrain(kind, out, portraits, heads, **settings):

@@ -5,7 +5,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from keras_fas.errors import choose
+from keras_fas.utils.errors import choose
 from kfas_cli import options as o
 
 

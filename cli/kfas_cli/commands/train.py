@@ -5,7 +5,7 @@ from typing import Annotated
 
 from typer import Exit, Option
 
-from keras_fas.progress import say
+from keras_fas.utils.progress import say
 from kfas_cli import options as o
 from kfas_cli.output import print_metrics, print_next
 

@@ -6,8 +6,8 @@ from pathlib import Path
 from keras_fas.datasets.capture import Capture, Dataset
 from keras_fas.datasets.readers import casia_surf, cefa, manifest, slnet_videos
 from keras_fas.datasets.readers.options import ReadOptions
-from keras_fas.errors import InputError
-from keras_fas.tables import without_collection
+from keras_fas.io.tables import without_collection
+from keras_fas.utils.errors import InputError
 
 __all__ = ["ReadOptions", "open_dataset"]
 

@@ -7,7 +7,7 @@ from pathlib import Path
 from keras_fas.datasets.capture import SPLITS, Capture
 from keras_fas.datasets.readers.lists import Line, find_lists, find_root, first_word, read_lines
 from keras_fas.datasets.readers.options import ReadOptions, evenly
-from keras_fas.errors import InputError
+from keras_fas.utils.errors import InputError
 
 CLIP = re.compile(r"(?:^|/)(([123]_\d+)_\d_\d_([1-4]))(?:/|$)")
 _SPECIES = {"1": "", "2": "cloth", "3": "photo", "4": "screen"}

@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from keras_fas.datasets.capture import Source
-from keras_fas.errors import InputError
-from keras_fas.tables import read_text
+from keras_fas.io.tables import read_text
+from keras_fas.utils.errors import InputError
 
 _DEPTH = re.compile(r"depth(/[^/]+|[^/]*)$", re.IGNORECASE)
 

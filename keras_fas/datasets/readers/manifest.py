@@ -6,10 +6,10 @@ from pathlib import Path
 
 from keras_fas.datasets.capture import Capture, Source
 from keras_fas.datasets.readers.options import ReadOptions
-from keras_fas.errors import InputError
 from keras_fas.faces.boxes import Box
-from keras_fas.streams import STREAMS, kind_of, millimetres_per, stream_of_box
-from keras_fas.tables import Table, read_table
+from keras_fas.io.streams import STREAMS, kind_of, millimetres_per, stream_of_box
+from keras_fas.io.tables import Table, read_table
+from keras_fas.utils.errors import InputError
 
 COLUMNS = (
     *STREAMS,

@@ -6,9 +6,9 @@ from pathlib import Path
 
 from keras_fas.datasets.capture import Capture, Source
 from keras_fas.datasets.readers.options import ReadOptions, evenly
-from keras_fas.errors import InputError
-from keras_fas.streams import STEREO
-from keras_fas.video import VIDEO_SUFFIXES, Timing, paired_frames
+from keras_fas.io.streams import STEREO
+from keras_fas.io.video import VIDEO_SUFFIXES, Timing, paired_frames
+from keras_fas.utils.errors import InputError
 
 _NAME = re.compile(r"subject_(\d+)_(real|print|cut|mobile|tablet)_(left|right)cam(.*)", re.IGNORECASE)
 _TEST_SHARE = 10 / 50

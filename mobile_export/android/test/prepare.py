@@ -11,16 +11,16 @@ from pathlib import Path
 
 import cv2
 import numpy as np
-from kfas_export.android_kit import write_checks, write_kit
 
 from keras_fas import LivenessChecker
 from keras_fas.datasets.readers import open_dataset
 from keras_fas.faces.boxes import Box
 from keras_fas.inference.loading import find_model
 from keras_fas.inference.spec import read_model_file, with_spec
+from keras_fas.io.streams import reference_of
 from keras_fas.simulation.instruments import ALL_SPECIES
 from keras_fas.simulation.studio import Studio
-from keras_fas.streams import reference_of
+from kfas_export.android_kit import write_checks, write_kit
 
 Captures = list[tuple[dict[str, np.ndarray], dict[str, Box]]]
 REAL = {"stereo": {"stereo-boards": 1}, "multimodal": {"depth-live": 6, "depth-flat": 5}}

@@ -9,18 +9,18 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from keras_fas.backend import start_keras
 from keras_fas.datasets.readers import open_dataset
 from keras_fas.evaluation.evaluate import evaluate
 from keras_fas.evaluation.metrics import Metrics
-from keras_fas.files import refuse_overwrite
 from keras_fas.inference.checker import LivenessChecker
 from keras_fas.inference.verdict import Result
-from keras_fas.progress import label_messages, say
+from keras_fas.io.files import refuse_overwrite
 from keras_fas.simulation.dataset import MARKER, Simulation
 from keras_fas.simulation.instruments import PAPER_SPECIES
 from keras_fas.training import train
 from keras_fas.training.folder import SETTINGS
+from keras_fas.utils.backend import start_keras
+from keras_fas.utils.progress import label_messages, say
 from kfas_export.benchmark import benchmark
 from kfas_export.exporting import export
 

@@ -5,7 +5,7 @@ from collections.abc import Collection, Mapping
 import cv2
 import numpy as np
 
-from keras_fas.errors import InputError
+from keras_fas.utils.errors import InputError
 
 STEREO = ("left", "right")
 MULTIMODAL = ("rgb", "depth", "ir")

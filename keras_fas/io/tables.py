@@ -12,8 +12,8 @@ from dataclasses import dataclass
 from itertools import chain, islice
 from pathlib import Path
 
-from keras_fas.errors import InputError
-from keras_fas.files import whole
+from keras_fas.io.files import whole
+from keras_fas.utils.errors import InputError
 
 MAX_ROWS = 5_000_000
 MAX_BYTES = 1 << 30

@@ -2,8 +2,8 @@
 
 import os
 
-from keras_fas.errors import InputError
-from keras_fas.quiet import quiet
+from keras_fas.utils.errors import InputError
+from keras_fas.utils.quiet import quiet
 
 
 def start_keras(*backends: str) -> None:

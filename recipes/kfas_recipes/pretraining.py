@@ -4,18 +4,18 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from keras_fas.backend import start_keras
 from keras_fas.datasets.crops import prepare
 from keras_fas.datasets.readers import open_dataset
-from keras_fas.errors import InputError, choose
-from keras_fas.files import write_bytes
 from keras_fas.inference.loading import RUN_MODEL, load_model
 from keras_fas.inference.spec import read_model_file, with_spec
-from keras_fas.progress import say
+from keras_fas.io.files import write_bytes
 from keras_fas.simulation.dataset import Simulation
 from keras_fas.simulation.instruments import ALL_SPECIES
 from keras_fas.training import train
 from keras_fas.training.folder import METRICS, RunFolder
+from keras_fas.utils.backend import start_keras
+from keras_fas.utils.errors import InputError, choose
+from keras_fas.utils.progress import say
 from kfas_export.exporting import export
 
 

@@ -10,7 +10,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
-from keras_fas.errors import InputError
+from keras_fas.utils.errors import InputError
 
 PARTIAL = ".partial-"
 _LITTER = (PARTIAL, ".lock", ".DS_Store")

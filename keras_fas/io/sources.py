@@ -8,10 +8,10 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from keras_fas.errors import InputError
-from keras_fas.images import IMAGE_SUFFIXES, read_image
-from keras_fas.streams import kind_of, standardise
-from keras_fas.video import VIDEO_SUFFIXES, Player, Timing, open_video, paired_frames
+from keras_fas.io.images import IMAGE_SUFFIXES, read_image
+from keras_fas.io.streams import kind_of, standardise
+from keras_fas.io.video import VIDEO_SUFFIXES, Player, Timing, open_video, paired_frames
+from keras_fas.utils.errors import InputError
 
 SIDE_BY_SIDE = "side_by_side"
 Moment = tuple[float, dict[str, np.ndarray]]

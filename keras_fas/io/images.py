@@ -8,8 +8,8 @@ import cv2
 import numpy as np
 from PIL import Image, ImageOps
 
-from keras_fas.errors import InputError
-from keras_fas.streams import MAX_PIXELS, standardise
+from keras_fas.io.streams import MAX_PIXELS, standardise
+from keras_fas.utils.errors import InputError
 
 IMAGE_SUFFIXES = (".png", ".jpg", ".jpeg", ".tif", ".tiff", ".bmp", ".webp", ".pgm", ".ppm", ".npy")
 _FORMATS = ("JPEG", "PNG", "TIFF", "BMP", "WEBP", "PPM")

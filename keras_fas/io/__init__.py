@@ -1,0 +1,1 @@
+"""Images, videos, cameras, tables, and files written whole."""

@@ -1,0 +1,1 @@
+"""Errors, progress, logging and workers."""

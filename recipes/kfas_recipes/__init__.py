@@ -1,0 +1,1 @@
+"""The demo and the recipes of the shipped models, which use both training and export."""
