@@ -1,5 +1,7 @@
 """Pieces that several layers share."""
 
+import math
+import warnings
 from collections.abc import Sequence
 from typing import Any
 
@@ -17,6 +19,23 @@ def require_positive(**arguments: int) -> None:
     for name, value in arguments.items():
         if not isinstance(value, int) or value < 1:
             raise ValueError(f"`{name}` must be a positive integer. Received: {name}={value!r}")
+
+
+def without_unused(config: dict[str, Any], **defaults: Any) -> dict[str, Any]:
+    """A stored config, less the arguments that never had an effect."""
+    if chosen := {name: config[name] for name, value in defaults.items() if config.get(name, value) != value}:
+        warnings.warn(f"{config.get('name')} was stored with {chosen}, which it does not use.", stacklevel=2)
+    return {name: value for name, value in config.items() if name not in defaults}
+
+
+def full_precision(dtype: str | None = None) -> str:
+    """`dtype`, by default that of new layers, but at least float32."""
+    return keras.backend.result_type(dtype or keras.config.dtype_policy().compute_dtype, "float32")
+
+
+def run_length(width: int | Tensor, most: int) -> int:
+    """How many neighbouring pixels can be taken at a time: one, if the width is not known ahead."""
+    return math.gcd(width, most) if isinstance(width, int) else 1
 
 
 def channels_of(shape: Shape) -> int:

@@ -1,6 +1,5 @@
 """SLNet's disparity layer."""
 
-import math
 from collections.abc import Sequence
 from typing import Any
 
@@ -8,22 +7,18 @@ import keras
 import numpy as np
 from keras import ops
 
-from keras_fas.layers.common import Shape, Tensor, channels_of, filter_each, register, require_positive
+from keras_fas.layers.common import Tensor, filter_each, register, run_length
+from keras_fas.layers.pair import PairLayer
 
 OPERATIONS = ("ad", "sd", "fm", "apd")
 _SLOPE, _SMOOTH = np.array([1.0, 0, -1]), np.array([1.0, 2, 1])
 _GRADIENTS = {"vertical": (_SLOPE, _SMOOTH), "horizontal": (_SMOOTH, _SLOPE)}  # Sobel's factors, down and across
 
 
-def _run(maps: Tensor, most: int) -> int:
-    """How many neighbouring pixels can be taken at a time."""
-    return math.gcd(width, most) if isinstance(width := maps.shape[2], int) else 1
-
-
 def _sobel(maps: Tensor, down: np.ndarray, across: np.ndarray) -> Tensor:
     """In two passes, the second on up to 8 pixels at a time: runtimes are slow at filtering few channels."""
     _, height, width, channels = ops.shape(maps)
-    run = _run(maps, 8)
+    run = run_length(width, 8)
     runs = ops.reshape(filter_each(maps, across[None]), (-1, height, width // run, run * channels))
     return ops.reshape(filter_each(runs, down[:, None]), (-1, height, width, channels))
 
@@ -32,7 +27,7 @@ class _PairedConvolution(keras.layers.Conv2D):
     """Gives two neighbouring pixels in each step where it can: eight filters fill only half of a vector register."""
 
     def call(self, inputs: Tensor) -> Tensor:
-        if self.filters > 8 or self.strides != (1, 1) or _run(inputs, 2) == 1:
+        if self.filters > 8 or self.strides != (1, 1) or run_length(inputs.shape[2], 2) == 1:
             return super().call(inputs)
         kernel = ops.concatenate(
             [ops.pad(self.kernel, [(0, 0), side, (0, 0), (0, 0)]) for side in ((0, 1), (1, 0))], -1
@@ -42,7 +37,7 @@ class _PairedConvolution(keras.layers.Conv2D):
 
 
 @register
-class DisparityLayer(keras.Layer):
+class DisparityLayer(PairLayer):
     """Learns disparity maps from a `[left, right]` pair of registered views (SLNet, Eq. 6 to 10).
 
     One shared convolution gives features Fl and Fr. The output is the sigmoid of `combine(Fl, Fr)`.
@@ -54,9 +49,19 @@ class DisparityLayer(keras.Layer):
         gradient: Direction of the Sobel derivative: `"vertical"` as in the paper, or `"horizontal"`.
         kernel_size: Of the shared convolution.
         strides: Of the shared convolution.
-    """
+        **kwargs: `name`, `dtype` and `trainable`.
 
-    keep_float = True  # small differences, and a division, do not survive int8
+    Input shape:
+        `[left, right]`, each `(batch, height, width, channels)`.
+
+    Output shape:
+        `(batch, height / strides, width / strides, filters * number of operations)`, rounding up.
+
+    Example:
+        >>> left, right = keras.Input((16, 16, 3)), keras.Input((16, 16, 3))
+        >>> DisparityLayer(4, ["ad", "apd"])([left, right]).shape
+        (None, 16, 16, 8)
+    """
 
     def __init__(
         self,
@@ -67,26 +72,18 @@ class DisparityLayer(keras.Layer):
         strides: int = 1,
         **kwargs: Any,
     ) -> None:
-        super().__init__(**kwargs)
-        require_positive(filters=filters, kernel_size=kernel_size, strides=strides)
+        super().__init__(filters, kernel_size, strides, **kwargs)
         self.operations = (operation,) if isinstance(operation, str) else tuple(operation)
         if not self.operations or not set(self.operations) <= set(OPERATIONS):
             raise ValueError(f"`operation` must be one or more of {OPERATIONS}. Received: operation={operation!r}")
         if gradient not in _GRADIENTS:
             raise ValueError(f"`gradient` must be one of {tuple(_GRADIENTS)}. Received: gradient={gradient!r}")
-        self.filters, self.gradient, self.kernel_size, self.strides = filters, gradient, kernel_size, strides
+        self.gradient = gradient
         self.features = self.make_features()
 
     def make_features(self) -> keras.Layer:
         """The layer that both views share."""
         return _PairedConvolution(self.filters, self.kernel_size, self.strides, "same", name="features")
-
-    def build(self, input_shape: Sequence[Shape]) -> None:
-        pair = len(input_shape) == 2 and all(isinstance(shape, Sequence) for shape in input_shape)
-        if not pair or tuple(input_shape[0][1:]) != tuple(input_shape[1][1:]):
-            raise ValueError(f"Expected [left, right] of equal shape. Received shapes: {input_shape}")
-        channels_of(input_shape[0])
-        self.features.build(input_shape[0])
 
     def call(self, inputs: Sequence[Tensor]) -> Tensor:
         left, right = inputs
@@ -103,15 +100,6 @@ class DisparityLayer(keras.Layer):
         }
         return ops.concatenate([formulas[name]() for name in self.operations], -1)
 
-    def strength(self, maps: np.ndarray) -> np.ndarray:
-        """One map from 0 to 1 for each of this layer's outputs, for pictures."""
-        return np.abs(2 * maps - 1).mean(-1) * 3
-
     def get_config(self) -> dict[str, Any]:
-        return super().get_config() | {
-            "filters": self.filters,
-            "operation": self.operations[0] if len(self.operations) == 1 else list(self.operations),
-            "gradient": self.gradient,
-            "kernel_size": self.kernel_size,
-            "strides": self.strides,
-        }
+        operation = self.operations[0] if len(self.operations) == 1 else list(self.operations)
+        return super().get_config() | {"operation": operation, "gradient": self.gradient}

@@ -7,10 +7,11 @@ import numpy as np
 
 from keras_fas.layers import common
 from keras_fas.layers.common import Shape, Tensor, convolution, normalization
+from keras_fas.layers.composite import Composite
 
 
 @common.register
-class InvertedResidual(keras.Layer):
+class InvertedResidual(Composite, keras.Layer):
     """Expand, filter depthwise and project linearly, added to a skip path.
 
     Args:
@@ -18,6 +19,17 @@ class InvertedResidual(keras.Layer):
         expansion: Width of the depthwise convolution over the input's. At 1 nothing is expanded.
         strides: 2 gives IR1, whose skip path is a 2x2 average, batch normalisation and a 1x1 convolution.
             1 gives IR2, whose skip path is the input.
+        **kwargs: `name`, `dtype` and `trainable`.
+
+    Input shape:
+        `(batch, height, width, channels)`.
+
+    Output shape:
+        `(batch, height / strides, width / strides, filters)`, rounding up.
+
+    Example:
+        >>> InvertedResidual(16, strides=2)(keras.Input((15, 15, 8))).shape
+        (None, 8, 8, 16)
     """
 
     def __init__(self, filters: int, expansion: int = 6, strides: int = 1, **kwargs: Any) -> None:

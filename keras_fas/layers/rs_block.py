@@ -6,13 +6,31 @@ import keras
 
 from keras_fas.layers import common
 from keras_fas.layers.common import Shape, Tensor
+from keras_fas.layers.composite import Composite
 from keras_fas.layers.inverted_residual import InvertedResidual
 from keras_fas.layers.spatial_attention import SpatialAttention
 
 
 @common.register
-class RSBlock(keras.Layer):
-    """One IR1, `num_units - 1` IR2s and spatial attention. Halves the height and width, rounding up."""
+class RSBlock(Composite, keras.Layer):
+    """One IR1, `num_units - 1` IR2s and spatial attention. Halves the height and width, rounding up.
+
+    Args:
+        filters: Output channels.
+        num_units: Inverted residuals.
+        expansion: Of each `InvertedResidual`.
+        **kwargs: `name`, `dtype` and `trainable`.
+
+    Input shape:
+        `(batch, height, width, channels)`.
+
+    Output shape:
+        `(batch, height / 2, width / 2, filters)`.
+
+    Example:
+        >>> RSBlock(16)(keras.Input((15, 15, 3))).shape
+        (None, 8, 8, 16)
+    """
 
     def __init__(self, filters: int, num_units: int = 2, expansion: int = 6, **kwargs: Any) -> None:
         super().__init__(**kwargs)

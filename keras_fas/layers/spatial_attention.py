@@ -6,11 +6,27 @@ import keras
 from keras import ops
 
 from keras_fas.layers.common import Shape, Tensor, channels_of, register, require_positive
+from keras_fas.layers.composite import Composite
 
 
 @register
-class SpatialAttention(keras.Layer):
-    """Weights each position by a sigmoid of a convolution over its channels' mean and maximum."""
+class SpatialAttention(Composite, keras.Layer):
+    """Weights each position by a sigmoid of a convolution over its channels' mean and maximum.
+
+    Args:
+        kernel_size: Of the convolution.
+        **kwargs: `name`, `dtype` and `trainable`.
+
+    Input shape:
+        `(batch, height, width, channels)`.
+
+    Output shape:
+        The input's.
+
+    Example:
+        >>> SpatialAttention()(keras.Input((8, 8, 16))).shape
+        (None, 8, 8, 16)
+    """
 
     def __init__(self, kernel_size: int = 3, **kwargs: Any) -> None:
         super().__init__(**kwargs)

@@ -1,13 +1,12 @@
 """Removing exposure and gain from a raw crop."""
 
-import math
 from typing import Any
 
 import keras
 import numpy as np
 from keras import ops
 
-from keras_fas.layers.common import Shape, Tensor, register
+from keras_fas.layers.common import Shape, Tensor, full_precision, register, run_length
 
 
 @register
@@ -16,9 +15,23 @@ class Standardization(keras.Layer):
 
     The result does not depend on the sensor's gain or bit depth. An absent stream, all zeros, stays zero.
 
+    It computes in at least float32, from uncast inputs, under any dtype policy.
+
     Args:
         grey: Average the colour channels first.
         by_channel: Centre each channel on its own mean, which removes most of a colour cast.
+        **kwargs: `name`, `dtype` and `trainable`.
+
+    Input shape:
+        `(batch, height, width, channels)`.
+
+    Output shape:
+        The input's, with one channel if `grey`.
+
+    Example:
+        >>> infrared = np.array([100, 300], "uint16").reshape(1, 1, 2, 1)
+        >>> [round(float(Standardization()(gain * infrared)[0, 0, 1, 0]), 2) for gain in (1, 200)]
+        [0.96, 0.96]
     """
 
     keep_float = True
@@ -26,18 +39,14 @@ class Standardization(keras.Layer):
     def __init__(self, grey: bool = False, by_channel: bool = False, **kwargs: Any) -> None:
         super().__init__(**kwargs)
         self.grey, self.by_channel = grey, by_channel
+        self.autocast = False  # 65535 is infinite in float16
 
     def call(self, inputs: Tensor) -> Tensor:
+        crops = ops.cast(inputs, full_precision(self.compute_dtype))
         if self.grey:
-            inputs = _grey(inputs)
-        if not self.by_channel:
-            return _scaled(inputs, ops.mean(inputs, (1, 2, 3), keepdims=True))
-        _, height, width, channels = inputs.shape
-        run = math.gcd(width, 4)  # pixels at a time, as in `_grey`
-        runs = ops.reshape(inputs, (-1, height, width // run, run * channels))
-        sharing = ops.convert_to_tensor(np.tile(np.eye(channels) / run, (1, 1, run, run)), inputs.dtype)
-        levels = ops.conv(ops.mean(runs, (1, 2), keepdims=True), sharing)
-        return ops.reshape(_scaled(runs, levels), (-1, height, width, channels))
+            crops = _grey(crops)
+        scaled = _by_channel(crops) if self.by_channel else _scaled(crops, ops.mean(crops, (1, 2, 3), keepdims=True))
+        return ops.cast(scaled, self.compute_dtype)
 
     def compute_output_shape(self, input_shape: Shape) -> Shape:
         return (*input_shape[:3], 1) if self.grey else input_shape
@@ -52,10 +61,19 @@ def _scaled(crops: Tensor, level: Tensor) -> Tensor:
     return ops.clip(centred * (1 / (spread + 0.02 * level + 1e-3)), -6, 6)
 
 
+def _by_channel(crops: Tensor) -> Tensor:
+    _, height, width, channels = ops.shape(crops)
+    run = run_length(width, 4)  # pixels at a time, as in `_grey`
+    runs = ops.reshape(crops, (-1, height, width // run, run * channels))
+    sharing = ops.convert_to_tensor(np.tile(np.eye(channels) / run, (1, 1, run, run)), crops.dtype)
+    levels = ops.conv(ops.mean(runs, (1, 2), keepdims=True), sharing)
+    return ops.reshape(_scaled(runs, levels), (-1, height, width, channels))
+
+
 def _grey(colour: Tensor) -> Tensor:
     """The mean of the channels, up to 16 pixels at a time: runtimes are slow at reducing 3 values."""
-    _, height, width, channels = colour.shape
-    run = math.gcd(width, 16)
+    _, height, width, channels = ops.shape(colour)
+    run = run_length(width, 16)
     kernel = np.kron(np.eye(run), np.full((channels, 1), 1 / channels))[None, None]
     runs = ops.reshape(colour, (-1, height, width // run, run * channels))
     return ops.reshape(ops.conv(runs, ops.convert_to_tensor(kernel, colour.dtype)), (-1, height, width, 1))

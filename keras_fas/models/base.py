@@ -7,10 +7,13 @@ import keras
 
 from keras_fas.io.streams import CHANNELS, MULTIMODAL
 from keras_fas.layers import DisparityLayer, LowestScore, MetricRelief, RSBlock, Standardization
-from keras_fas.layers.common import Tensor, chain, rectified
+from keras_fas.layers.common import Tensor, chain, full_precision, rectified
+from keras_fas.layers.composite import Composite, default_dtype
+
+_DEFAULTS = {"dtype": "float32", "trainable": True}
 
 
-class LivenessModel(keras.Model):
+class LivenessModel(Composite, keras.Model):
     """A functional model that is saved as its constructor's arguments.
 
     A subclass swaps a layer by setting `disparity_layer` or `rs_block` to a class of its own.
@@ -23,18 +26,23 @@ class LivenessModel(keras.Model):
 
     def __init__(
         self, inputs: dict[str, Tensor], features: Tensor, arguments: dict[str, Any],
-        name: str | None = None, veto: bool = False,
+        name: str | None = None, veto: bool = False, dtype: str | keras.DTypePolicy | None = None,
+        trainable: bool = True,
     ) -> None:  # fmt: skip
-        last = LowestScore(2, name="score") if veto else keras.layers.Dense(1, name="score")
-        super().__init__(inputs=inputs, outputs=last(features), name=name)
+        kind, units = (LowestScore, 2) if veto else (keras.layers.Dense, 1)
+        score = kind(units, dtype=full_precision(), name="score")(features)
+        super().__init__(inputs=inputs, outputs=score, name=name, dtype=dtype, trainable=trainable)
         self.arguments = arguments
 
     def get_config(self) -> dict[str, Any]:
-        return {**self.arguments, "name": self.name}
+        """`dtype` and `trainable` are left out at their defaults, so that every reader of the format opens the file."""
+        own = {"name": self.name, "dtype": self.dtype_policy.name, "trainable": self.trainable}
+        return {**self.arguments, **{key: value for key, value in own.items() if value != _DEFAULTS.get(key)}}
 
     @classmethod
     def from_config(cls, config: dict[str, Any], custom_objects: Any = None) -> Self:
-        return cls(**config)
+        with default_dtype("float32"):
+            return cls(**config)
 
 
 def raw_inputs(streams: Sequence[str], size: int) -> dict[str, Tensor]:
@@ -60,10 +68,10 @@ def check_modalities(modalities: Sequence[str], depth_kind: str) -> None:
         raise ValueError(f"`depth_kind` must be 'metric' or 'relative'. Received: depth_kind={depth_kind!r}")
 
 
-def normalise(stream: str, crop: Tensor, depth_kind: str) -> Tensor:
+def normalise(stream: str, crop: Tensor, depth_kind: str = "relative") -> Tensor:
     """The papers' division by 255, where the stream is sure to have 8 bits."""
     if stream == "ir":
         return Standardization()(crop)
     if stream == "depth" and depth_kind == "metric":
         return MetricRelief()(crop)
-    return keras.layers.Rescaling(1 / 255)(crop)
+    return keras.layers.Rescaling(1 / 255, dtype=full_precision())(crop)

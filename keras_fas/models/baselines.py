@@ -1,22 +1,26 @@
 """Our stand-ins for the methods that the papers compare with. They are not those authors' models."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, Self
 
 import keras
 from keras import layers, ops
 
 from keras_fas.io.streams import MULTIMODAL
-from keras_fas.layers.common import Tensor, convolution, normalization, register
+from keras_fas.layers.common import Tensor, convolution, normalization, register, without_unused
 from keras_fas.models.base import LivenessModel, check_modalities, convolve, normalise, raw_inputs, scaled
 from keras_fas.models.slnet import SLNet
 
+_UNUSED = {"disparity_filters": 8, "operation": "apd", "gradient": "vertical"}  # SLNet's defaults
+
 
 class _FixedInput(keras.Layer):
-    """Takes the place of the disparity layer, and has no use for its arguments."""
+    """Takes the place of the disparity layer, and refuses the settings that it could not honour."""
 
-    def __init__(self, *unused: Any, **kwargs: Any) -> None:
+    def __init__(self, filters: int, operation: str | Sequence[str], gradient: str, **kwargs: Any) -> None:
         super().__init__(**kwargs)
+        if (given := dict(zip(_UNUSED, (filters, operation, gradient), strict=True))) != _UNUSED:
+            raise ValueError(f"This model learns no disparity. Leave out its settings, or use SLNet. Received: {given}")
 
 
 class _StackedPair(_FixedInput):
@@ -29,16 +33,56 @@ class _PixelDisparity(_FixedInput):
         return ops.abs(inputs[1] - inputs[0])
 
 
+class _FixedSLNet(SLNet):
+    @classmethod
+    def from_config(cls, config: dict[str, Any], custom_objects: Any = None) -> Self:
+        return super().from_config(without_unused(config, **_UNUSED))
+
+
 @register
-class SLNetStacked(SLNet):
-    """SLNet's trunk on the two RGB views, stacked."""
+class SLNetStacked(_FixedSLNet):
+    """SLNet's trunk on the two RGB views, stacked.
+
+    Args:
+        input_size: Side of the crops.
+        width: Scales the channels of the trunk.
+        **kwargs: `name`, `dtype` and `trainable`.
+
+    Input shape:
+        `{"left": ..., "right": ...}`, each `(batch, input_size, input_size, 3)`, RGB from 0 to 255.
+
+    Output shape:
+        `(batch, 1)`: a logit, higher for live.
+
+    Example:
+        >>> model = SLNetStacked(32, width=0.25)
+        >>> model.input["left"].shape, model.output.shape
+        ((None, 32, 32, 3), (None, 1))
+    """
 
     disparity_layer = _StackedPair
 
 
 @register
-class SLNetPixel(SLNet):
-    """SLNet's trunk on the absolute difference of the views' pixels."""
+class SLNetPixel(_FixedSLNet):
+    """SLNet's trunk on the absolute difference of the views' pixels.
+
+    Args:
+        input_size: Side of the crops.
+        width: Scales the channels of the trunk.
+        **kwargs: `name`, `dtype` and `trainable`.
+
+    Input shape:
+        `{"left": ..., "right": ...}`, each `(batch, input_size, input_size, 3)`, RGB from 0 to 255.
+
+    Output shape:
+        `(batch, 1)`: a logit, higher for live.
+
+    Example:
+        >>> model = SLNetPixel(32, width=0.25)
+        >>> model.input["left"].shape, model.output.shape
+        ((None, 32, 32, 3), (None, 1))
+    """
 
     disparity_layer = _PixelDisparity
 
@@ -59,7 +103,27 @@ def _squeeze_and_excite(maps: Tensor) -> Tensor:
 
 @register
 class MLFAStyle(LivenessModel):
-    """Three stages of ResNet-34 for each modality, aggregated at every level, then a shared fourth stage."""
+    """Three stages of ResNet-34 for each modality, aggregated at every level, then a shared fourth stage.
+
+    Args:
+        input_size: Side of the crops.
+        width: Scales all channels.
+        modalities: One branch each.
+        depth_kind: `"relative"` for 8-bit depth, or `"metric"` for millimetres.
+        **kwargs: `name`, `dtype` and `trainable`.
+
+    Input shape:
+        Raw crops by the names in `modalities`: `(batch, input_size, input_size, 3)` for `rgb`, and one channel
+        for `depth` and `ir`.
+
+    Output shape:
+        `(batch, 1)`: a logit, higher for live.
+
+    Example:
+        >>> model = MLFAStyle(32, width=0.1, modalities=["rgb"])
+        >>> model.input["rgb"].shape, model.output.shape
+        ((None, 32, 32, 3), (None, 1))
+    """
 
     def __init__(
         self, input_size: int = 112, width: float = 1.0, modalities: Sequence[str] = MULTIMODAL,

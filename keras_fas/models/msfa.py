@@ -25,6 +25,19 @@ class MSFA(LivenessModel):
         shortcut: Whether RS Block 1's features join RS Block 3's.
         num_units: Inverted residuals in each of the four blocks.
         depth_kind: `"relative"` for 8-bit depth as in CASIA-SURF, or `"metric"` for millimetres.
+        **kwargs: `name`, `dtype` and `trainable`.
+
+    Input shape:
+        Raw crops by the names in `modalities`: `(batch, input_size, input_size, 3)` for `rgb`, and one channel
+        for `depth` and `ir`.
+
+    Output shape:
+        `(batch, 1)`: a logit, higher for live.
+
+    Example:
+        >>> model = MSFA(32, width=0.25, modalities=["ir"], num_units=(1, 1, 1, 1))
+        >>> model.input["ir"].shape, model.output.shape
+        ((None, 32, 32, 1), (None, 1))
     """
 
     def __init__(

@@ -21,6 +21,19 @@ class MSFAMobile(LivenessModel):
         width: Scales all channels.
         modalities: The streams. Without depth, the first of them takes its place.
         depth_kind: `"metric"` for millimetres, or `"relative"` for 8-bit depth.
+        **kwargs: `name`, `dtype` and `trainable`.
+
+    Input shape:
+        Raw crops by the names in `modalities`: `(batch, input_size, input_size, 3)` for `rgb`, and one channel
+        for `depth` and `ir`.
+
+    Output shape:
+        `(batch, 1)`: a logit, higher for live.
+
+    Example:
+        >>> model = MSFAMobile(modalities=["depth", "ir"])
+        >>> model.input["depth"].shape, model.output.shape
+        ((None, 48, 48, 1), (None, 1))
     """
 
     margin = MOBILE_MARGIN

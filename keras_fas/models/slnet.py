@@ -7,7 +7,7 @@ from keras import layers
 
 from keras_fas.io.streams import STEREO
 from keras_fas.layers.common import Tensor, register
-from keras_fas.models.base import LivenessModel, convolve, raw_inputs, scaled
+from keras_fas.models.base import LivenessModel, convolve, normalise, raw_inputs, scaled
 
 
 @register
@@ -15,11 +15,23 @@ class SLNet(LivenessModel):
     """Stereo liveness from learned disparity maps. It is fully convolutional.
 
     Args:
-        input_size: Side of the `left` and `right` crops, RGB from 0 to 255.
+        input_size: Side of the crops.
         width: Scales the channels of the trunk.
         operation: The disparity, as in `DisparityLayer`.
         disparity_filters: Feature maps for each view.
         gradient: The direction of APD's derivative.
+        **kwargs: `name`, `dtype` and `trainable`.
+
+    Input shape:
+        `{"left": ..., "right": ...}`, each `(batch, input_size, input_size, 3)`, RGB from 0 to 255.
+
+    Output shape:
+        `(batch, 1)`: a logit, higher for live.
+
+    Example:
+        >>> model = SLNet(32, width=0.25, operation="sd")
+        >>> model.input["left"].shape, model.output.shape
+        ((None, 32, 32, 3), (None, 1))
     """
 
     def __init__(
@@ -27,7 +39,7 @@ class SLNet(LivenessModel):
         disparity_filters: int = 8, gradient: str = "vertical", **kwargs: Any,
     ) -> None:  # fmt: skip
         inputs = raw_inputs(STEREO, input_size)
-        left, right = (layers.Rescaling(1 / 255)(crop) for crop in inputs.values())
+        left, right = (normalise(name, crop) for name, crop in inputs.items())
         maps = self.disparity_layer(disparity_filters, operation, gradient, name="disparity")([left, right])
         stages = [layers.Concatenate()([maps, _convolve(maps, scaled(16, width))])]
         for filters, count in ((32, 2), (64, 3), (128, 3), (256, 3)):

@@ -8,7 +8,7 @@ from keras import layers
 from keras_fas.faces.framing import MOBILE_MARGIN
 from keras_fas.io.streams import STEREO
 from keras_fas.layers import Matcher, ParallaxLayer, Standardization
-from keras_fas.layers.common import register
+from keras_fas.layers.common import full_precision, register
 from keras_fas.models.base import LivenessModel, convolve, raw_inputs, scaled
 
 
@@ -26,6 +26,18 @@ class SLNetMobile(LivenessModel):
         veto: Give the lower of two scores. The pretrained model's second asks only whether the views show one person.
         matcher: Add a `Matcher`'s features to the trunk's.
         guided: Show the matcher the maps that enter the last RS block.
+        **kwargs: `name`, `dtype` and `trainable`.
+
+    Input shape:
+        `{"left": ..., "right": ...}`, each `(batch, input_size, input_size, 3)`, RGB from 0 to 255.
+
+    Output shape:
+        `(batch, 1)`: a logit, higher for live.
+
+    Example:
+        >>> model = SLNetMobile(width=0.5)
+        >>> model.input["left"].shape, model.output.shape
+        ((None, 64, 64, 3), (None, 1))
     """
 
     margin = MOBILE_MARGIN
@@ -39,7 +51,7 @@ class SLNetMobile(LivenessModel):
         if num_blocks not in (1, 2):
             raise ValueError(f"`num_blocks` must be 1 or 2. Received: num_blocks={num_blocks!r}")
         inputs = raw_inputs(STEREO, input_size)
-        views = [Standardization(grey=True)(crop) for crop in inputs.values()]
+        views = [Standardization(grey=True, dtype=full_precision())(crop) for crop in inputs.values()]
         if operation == "parallax" and self.disparity_layer is LivenessModel.disparity_layer:
             maps = ParallaxLayer(parallax_filters, name="disparity")(views)
         else:
