@@ -3,12 +3,15 @@
 import logging
 import os
 import sys
+import warnings
 from importlib import import_module
 from typing import Annotated
 
 import typer
 
 import keras_fas
+from keras_fas.utils.progress import say
+from keras_fas.utils.quiet import owning_output
 
 COMMANDS = (
     "demo", "simulate", "capture", "inspect", "train", "evaluate", "calibrate", "metrics",
@@ -34,6 +37,7 @@ def options(
         os.environ["KFAS_VERBOSE"] = "1"
     else:
         logging.getLogger("tensorflow").setLevel(logging.ERROR)
+        warnings.filterwarnings("ignore", module=r"PIL\.")
         for name, level in (
             ("TF_CPP_MIN_LOG_LEVEL", "3"),
             ("OPENCV_FFMPEG_LOGLEVEL", "-8"),
@@ -44,14 +48,12 @@ def options(
 
 def main() -> None:
     try:
-        app(prog_name="kfas")
+        with owning_output():
+            app(prog_name="kfas")
     except keras_fas.InputError as error:
-        typer.echo(f"Error: {error}", err=True)
+        say(f"Error: {error}")
         sys.exit(2)
     except OSError as error:
         place = f"{error.filename}: " if error.filename else ""
-        typer.echo(
-            f"Error: {place}{error.strerror or error}. Check the path, its permissions and the free space.",
-            err=True,
-        )
+        say(f"Error: {place}{error.strerror or error}. Check the path, its permissions and the free space.")
         sys.exit(2)

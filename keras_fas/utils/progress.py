@@ -1,12 +1,13 @@
 """Messages and progress bars, on standard error."""
 
+import re
 import sys
 from collections.abc import Iterable
 from typing import TypeVar
 
 T = TypeVar("T")
 
-
+_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 _label = ""
 
 
@@ -16,8 +17,13 @@ def label_messages(label: str) -> None:
     _label = f"{label}: "
 
 
+def printable(text: object) -> str:
+    """One line, with anything that a terminal would obey spelled out, since names come from users' files."""
+    return _CONTROL.sub(lambda found: ascii(found[0])[1:-1], str(text))
+
+
 def say(message: str) -> None:
-    print(_label + message, file=sys.stderr, flush=True)
+    print(_label + "\n".join(map(printable, message.split("\n"))), file=sys.stderr, flush=True)
 
 
 def track(items: Iterable[T], description: str, total: int) -> Iterable[T]:

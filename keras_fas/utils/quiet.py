@@ -1,12 +1,14 @@
-"""Keeping native libraries' logs off the terminal. Set KFAS_VERBOSE=1 to see them."""
+"""Keeping native libraries' logs off the command line's terminal. Set KFAS_VERBOSE=1 to see them."""
 
 import os
 import sys
-import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, redirect_stdout
 
-_lock = threading.RLock()
+from keras_fas.utils.forking import fork_safe_lock
+
+_OWNED = "_KFAS_OWNS_OUTPUT"  # in the environment, so that the command's workers have it too
+_lock = fork_safe_lock()
 
 
 def verbose() -> bool:
@@ -14,8 +16,24 @@ def verbose() -> bool:
 
 
 @contextmanager
+def owning_output() -> Iterator[None]:
+    """For a program that is ours alone, whose standard output and error `quiet` may therefore redirect."""
+    os.environ[_OWNED] = "1"
+    try:
+        yield
+    finally:
+        os.environ.pop(_OWNED, None)
+
+
+@contextmanager
 def quiet() -> Iterator[None]:
-    """Drop what is printed meanwhile. LiteRT and the converter write to the descriptor, past any logger."""
+    """Drop what is printed meanwhile. LiteRT and the converter write to the descriptor, past any logger.
+
+    Outside `owning_output` it does nothing, as other threads' logs would go too.
+    """
+    if _OWNED not in os.environ:
+        yield
+        return
     if verbose():
         with redirect_stdout(sys.stderr):
             yield
