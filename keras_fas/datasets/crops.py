@@ -4,7 +4,7 @@ import hashlib
 import json
 import os
 import sqlite3
-import threading
+import zlib
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
@@ -19,10 +19,12 @@ from keras_fas.faces.detection import hog
 from keras_fas.faces.framing import Framing
 from keras_fas.io.streams import CHANNELS
 from keras_fas.utils.errors import InputError, Unusable
+from keras_fas.utils.forking import PerThread
 from keras_fas.utils.parallel import ordered_map
-from keras_fas.utils.progress import track
+from keras_fas.utils.progress import say, track
 
-_VERSION = 2  # raise it whenever the crop function gives other pixels
+_VERSION = 3  # raise it whenever the crop function gives other pixels
+_NOT_DAMAGE = ("SQLITE_FULL", "SQLITE_IOERR", "SQLITE_BUSY", "SQLITE_CANTOPEN")
 
 
 def cache_folder() -> Path:
@@ -53,10 +55,8 @@ def _stamp(path: str | Path | None) -> object:
     return str(path), status.st_size, status.st_mtime_ns
 
 
-class _PerThread(threading.local):
-    def __reduce__(self) -> tuple[type, tuple[()]]:
-        """Another process starts with nothing in it."""
-        return type(self), ()
+def _checksum(key: int, reason: bytes, pixels: bytes) -> int:
+    return zlib.crc32(pixels, zlib.crc32(b"%d %d %b" % (key, len(reason), reason)))
 
 
 class _Store:
@@ -68,29 +68,38 @@ class _Store:
         )
         setting = repr((_VERSION, cropper.framing.model_dump_json(), detector, _stamp(cropper.landmarks)))
         self.path = cache_folder() / f"crops-{hashlib.sha256(setting.encode()).hexdigest()[:16]}.sqlite"
-        self.cropper, self.local = cropper, _PerThread()
+        self.cropper = cropper
+
+    def open(self) -> None:
         self.path.touch(mode=0o600)
-        self.db.execute("PRAGMA page_size = 32768")
-        self.db.execute("CREATE TABLE IF NOT EXISTS crops (key BLOB UNIQUE, reason TEXT, pixels BLOB)")
+        self.db = PerThread(partial(sqlite3.connect, self.path, timeout=600))
+        self.db().execute("PRAGMA page_size = 32768")
+        self.db().execute("CREATE TABLE IF NOT EXISTS crops (key INTEGER PRIMARY KEY, checksum, reason, pixels)")
 
-    @property
-    def db(self) -> sqlite3.Connection:
-        if not hasattr(self.local, "db"):
-            self.local.db = sqlite3.connect(self.path, timeout=600)
-        return self.local.db
+    def add(self, rows: list[tuple[int, str, bytes]]) -> None:
+        encoded = [(key, reason.encode(), pixels) for key, reason, pixels in rows]
+        with self.db() as db:
+            db.executemany("REPLACE INTO crops VALUES (?, ?, ?, ?)", ((r[0], _checksum(*r), *r[1:]) for r in encoded))
 
-    def find(self, key: bytes) -> tuple[int, str] | None:
-        return self.db.execute("SELECT rowid, reason FROM crops WHERE key = ?", (key,)).fetchone()
+    def find(self, keys: list[int]) -> Iterator[tuple[int, str | None, bytes]]:
+        """Each stored row's key, reason (None if the row is damaged) and pixels. One query, as each locks the file."""
+        query = (
+            "SELECT key, CAST(checksum AS INTEGER), CAST(ifnull(reason, '') AS BLOB), CAST(ifnull(pixels, '') AS BLOB)"
+            " FROM crops WHERE key IN (SELECT value FROM json_each(?))"
+        )
+        for key, checksum, reason, pixels in self.db().execute(query, (json.dumps(keys),)):
+            yield key, reason.decode() if checksum == _checksum(key, reason, pixels) else None, pixels
 
-    def add(self, rows: list[tuple[bytes, str, bytes]]) -> None:
-        with self.db:
-            self.db.executemany("INSERT OR IGNORE INTO crops VALUES (?, ?, ?)", rows)
+    def reasons(self, keys: list[int]) -> dict[int, str | None]:
+        parts = (keys[start : start + 1024] for start in range(0, len(keys), 1024))
+        return {key: reason for part in parts for key, reason, _ in self.find(part)}
 
-    def pixels(self, rows: list[int]) -> bytearray:
-        """In one query, as each query locks the file."""
-        query = "SELECT rowid, pixels FROM crops WHERE rowid IN (SELECT value FROM json_each(?))"
-        found = dict(self.db.execute(query, (json.dumps(rows),)))
-        return bytearray().join(found[row] for row in rows)
+    def pixels(self, keys: list[int]) -> bytearray:
+        try:
+            found = {key: pixels for key, reason, pixels in self.find(keys) if reason == ""}
+            return bytearray().join(found[key] for key in keys)
+        except (KeyError, sqlite3.Error):
+            raise InputError(f"The crop cache {self.path} was damaged or deleted while in use. Run again.") from None
 
 
 @dataclass(frozen=True)
@@ -136,11 +145,12 @@ class CropSet:
         return replace(self, captures=captures, rows=self.rows[np.asarray(indices, int)], reasons=reasons)
 
 
-def _keys(capture: Capture, copies: int) -> list[bytes]:
+def _keys(capture: Capture, copies: int) -> list[int]:
+    """Positive, and the same in any copy of the cache."""
     sources = [(name, _stamp(path), frame) for name, (path, frame) in capture.sources.items()]
     described = repr((sources, capture.boxes, capture.cropped, capture.depth_unit, capture.fault))
-    digest = hashlib.blake2b(described.encode(errors="backslashreplace"), digest_size=15).digest()
-    return [digest + bytes([copy]) for copy in range(copies)]
+    digest = hashlib.blake2b(described.encode(errors="backslashreplace"), digest_size=8).digest()
+    return [(int.from_bytes(digest) >> 2) + 1 + copy for copy in range(copies)]
 
 
 def _crop(cropper: Cropper, copies: int, capture: Capture) -> list[tuple[str, bytes]]:
@@ -169,26 +179,39 @@ def _crop(cropper: Cropper, copies: int, capture: Capture) -> list[tuple[str, by
     ]
 
 
+def _fill(store: _Store, captures: Sequence[Capture], keys: list[list[int]], copies: int) -> dict[int, str]:
+    """Crop what is absent or damaged, and give every key's reason."""
+    store.open()
+    stored = store.reasons([key for own in keys for key in own])
+    reasons = {key: reason for key, reason in stored.items() if reason is not None}
+    if len(reasons) < len(stored):
+        say(f"{len(stored) - len(reasons)} crops in the cache {store.path} are damaged. Cropping them again.")
+    missing = [index for index, own in enumerate(keys) if not all(key in reasons for key in own)]
+    made = ordered_map(partial(_crop, store.cropper, copies), [captures[index] for index in missing], chunk=64)
+    pending: list[tuple[int, str, bytes]] = []
+    for index, crops in zip(missing, track(made, "Cropping", len(missing)), strict=True):
+        pending += [(key, *crop) for key, crop in zip(keys[index], crops, strict=True)]
+        if len(pending) >= 1024 or index == missing[-1]:
+            store.add(pending)
+            reasons |= {key: reason for key, reason, _ in pending}
+            pending = []
+    if stored and missing and store.reasons(list(reasons)) != reasons:
+        raise sqlite3.DatabaseError("it does not return what was stored")
+    return reasons
+
+
 def prepare(captures: Sequence[Capture], cropper: Cropper, copies: int = 1) -> CropSet:
-    """Crop whatever the cache lacks. A changed file, box or setting is cropped again."""
-    try:
-        store = _Store(cropper)
-        keys = [_keys(capture, copies) for capture in captures]
-        missing = [index for index, own in enumerate(keys) if not store.find(own[-1])]
-        made = ordered_map(partial(_crop, cropper, copies), [captures[index] for index in missing], chunk=64)
-        pending: list[tuple[bytes, str, bytes]] = []
-        for index, crops in zip(missing, track(made, "Cropping", len(missing)), strict=True):
-            pending += [(key, *crop) for key, crop in zip(keys[index], crops, strict=True)]
-            if len(pending) >= 1024 or index == missing[-1]:
-                store.add(pending)
-                pending = []
-        rows, reasons = np.zeros((len(captures), copies), np.int64), []
-        for index, own in enumerate(keys):
-            found = [store.find(key) or (0, "missing") for key in own]
-            rows[index] = [0 if reason else row for row, reason in found]
-            reasons.append(found[0][1])
-    except sqlite3.Error as error:
-        raise InputError(
-            f"The crop cache in {cache_folder()} failed: {error}. Free disk space, or delete it."
-        ) from None
-    return CropSet(list(captures), cropper.framing, rows, reasons, store)
+    """Crop whatever the cache lacks. A changed file, box or setting is cropped again, and so is a damaged crop."""
+    store, keys = _Store(cropper), [_keys(capture, copies) for capture in captures]
+    for retried in (False, True):
+        try:
+            reasons = _fill(store, captures, keys, copies)
+            break
+        except (sqlite3.Error, UnicodeDecodeError) as error:  # SQLite's message may quote damaged bytes
+            if retried or getattr(error, "sqlite_errorname", "").startswith(_NOT_DAMAGE):
+                cause = f"The crop cache in {cache_folder()} failed: {error}. Free disk space, or delete it."
+                raise InputError(cause) from None
+            say(f"The crop cache {store.path} is damaged. Cropping again.")
+            store.path.unlink(missing_ok=True)
+    rows = np.array([[0 if reasons[key] else key for key in own] for own in keys], np.int64).reshape(-1, copies)
+    return CropSet(list(captures), cropper.framing, rows, [reasons[own[0]] for own in keys], store)
