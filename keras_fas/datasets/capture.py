@@ -10,7 +10,7 @@ import numpy as np
 
 from keras_fas.faces.boxes import Box
 from keras_fas.faces.cropping import Cropper, Crops, stacked
-from keras_fas.io.images import read_image
+from keras_fas.io.images import read_stream
 from keras_fas.io.streams import STREAMS, depth_kind_of, standardise
 from keras_fas.io.video import read_frame
 from keras_fas.utils.errors import InputError, Unusable
@@ -47,7 +47,7 @@ class Capture:
     def read(self, stream: str) -> np.ndarray:
         path, frame = self.sources[stream]
         if frame is None:
-            return read_image(Path(path), stream, self.depth_unit)
+            return read_stream(path, stream, self.depth_unit)
         return standardise(stream, read_frame(path, frame), self.depth_unit)
 
     def frames(self) -> dict[str, np.ndarray]:

@@ -105,4 +105,5 @@ class Scores:
         if None in labels:
             raise table.fault(labels.index(None), "no label. Write live or attack.")
         subject, clip = table.column("subject"), table.column("clip")
-        return cls.of(score=table.numbers("score"), live=labels, attack=table.species(), subject=subject, clip=clip)
+        attack = table.species(labels)
+        return cls.of(score=table.numbers("score"), live=labels, attack=attack, subject=subject, clip=clip)

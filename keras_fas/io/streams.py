@@ -13,8 +13,12 @@ STREAMS = STEREO + MULTIMODAL
 CHANNELS = {"left": 3, "right": 3, "rgb": 3, "depth": 1, "ir": 1}
 MAX_PIXELS = 64_000_000
 DEPTH_UNITS = {"mm": 1.0, "cm": 10.0, "m": 1000.0}
+# Depth whose unit has been applied. Unlike a subclass, a type's note survives `np.array` and `np.ascontiguousarray`.
+MILLIMETRES = np.dtype(np.uint16, metadata={"unit": "mm"})
+_HOLE = 65535  # as some SDKs mark one
 
 Frames = Mapping[str, np.ndarray]
+Moment = tuple[float, dict[str, np.ndarray]]  # seconds, and each stream's frame then
 
 
 def kind_of(streams: Collection[str]) -> str:
@@ -48,12 +52,15 @@ def millimetres_per(unit: str | float) -> float:
     except ValueError:
         size = 0
     if not 0 < size < np.inf:
-        raise InputError(f"Unknown depth unit {unit!r}. Use mm, cm, m or the millimetres in one step, like 0.25.")
+        raise InputError(f"Unknown depth unit {unit!r}. Give --depth-unit mm, cm, m or the millimetres in one step.")
     return size
 
 
-def standardise(stream: str, image: np.ndarray, depth_unit: str | float = "mm") -> np.ndarray:
-    """Colour becomes uint8 RGB; IR uint8 or uint16; depth uint16 millimetres, or uint8 if it is relative."""
+def standardise(stream: str, image: np.ndarray, depth_unit: str | float | None = "mm") -> np.ndarray:
+    """Colour becomes uint8 RGB; IR uint8 or uint16; depth uint16 millimetres, or uint8 if it is relative.
+
+    With no `depth_unit`, depth keeps its own, as float32 if uint16 cannot hold it. A hole is always 0.
+    """
     image = np.asarray(image)
     channels = image.shape[2] if image.ndim == 3 else 1
     if image.ndim not in (2, 3) or channels not in (1, 3, 4) or image.dtype.kind not in "uif" or not image.size:
@@ -64,7 +71,7 @@ def standardise(stream: str, image: np.ndarray, depth_unit: str | float = "mm") 
         raise InputError(f"{stream} has over {MAX_PIXELS:,} pixels. Shrink it first.")
     image = image.reshape(*image.shape[:2], channels)[..., :3]
     if stream == "depth":
-        return _depth(image, millimetres_per(depth_unit))
+        return _depth(image, None if depth_unit is None else millimetres_per(depth_unit))
     if image.dtype.kind == "f" and not np.isfinite(image).all():
         raise InputError(f"{stream} holds NaN or infinite values. Pass the camera's own pixels.")
     return _infrared(image) if stream == "ir" else _colour(image)
@@ -85,11 +92,20 @@ def _infrared(image: np.ndarray) -> np.ndarray:
     return np.rint(np.maximum(grey, 0) * (60000 / max(float(grey.max()), 1e-9))).astype(np.uint16)
 
 
-def _depth(image: np.ndarray, unit: float) -> np.ndarray:
+@np.errstate(over="ignore", invalid="ignore")
+def _depth(image: np.ndarray, unit: float | None) -> np.ndarray:
     if image.shape[2] == 3 and np.ptp(image[::4, ::4], axis=2).mean() > 4:
         raise InputError("depth is a colour-mapped picture, not distances. Save the sensor's 16-bit values instead.")
-    depth = image[..., 0]
-    if depth.dtype == np.uint8 or (depth.dtype == np.uint16 and unit == 1):
+    depth, integers = image[..., 0], image.dtype.kind != "f"
+    if depth.dtype == np.uint8:
         return depth
-    scaled = np.nan_to_num(depth.astype(np.float32) * np.float32(unit), nan=0, posinf=0, neginf=0)
-    return np.rint(np.clip(scaled, 0, 65535)).astype(np.uint16)
+    if depth.dtype.metadata == MILLIMETRES.metadata or (integers and unit == 1000):  # no sensor counts whole metres
+        unit = 1
+    if depth.dtype == np.uint16 and unit in (1, None):
+        return (depth if depth.max() < _HOLE else depth * (depth < _HOLE)).view(np.uint16)
+    depth = depth.astype(np.float32)
+    depth[~np.isfinite(depth) | (depth < 0) | (depth == _HOLE)] = 0
+    if unit is None and not (integers and depth.max() < _HOLE):
+        return depth
+    scaled = np.rint(depth * np.float32(unit or 1))
+    return np.where(scaled < _HOLE, scaled, 0).astype(np.uint16)

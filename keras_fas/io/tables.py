@@ -6,13 +6,13 @@ import gc
 import io
 import math
 import re
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
-from itertools import chain, islice
+from itertools import chain, islice, pairwise
 from pathlib import Path
 
-from keras_fas.io.files import whole
+from keras_fas.io.files import whole, write_bytes
 from keras_fas.utils.errors import InputError
 
 MAX_ROWS = 5_000_000
@@ -21,6 +21,8 @@ _FORMULA = re.compile(r"'*[=+\-@\t\r]")
 _LABELS = dict.fromkeys(("live", "real", "genuine", "bonafide"), True) | dict.fromkeys(
     ("attack", "spoof", "fake"), False
 )
+_NO_SPECIES = re.compile(r"|none|no|noattack|notapplicable|na|nan|null|nil|false|0+")
+_DATUM = re.compile(rf"{'|'.join(_LABELS)}|bona.fide|[-+−]?\d[\d.,e+-]*|.+\.[a-z]{{3,4}}", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -80,10 +82,23 @@ class Table:
                 raise self.fault(cells.index(cell), f"unknown label {cell!r}. Write live or attack.")
         return [meaning[cell] for cell in cells]
 
-    def species(self) -> list[str]:
-        cells = self.column("attack")
-        folded = {cell: cell.lower() for cell in set(cells)}
-        return [folded[cell] for cell in cells]
+    def species(self, labels: Sequence[bool | None]) -> list[str]:
+        """Each row's attack species, which is empty for a live row. One that contradicts the label is refused."""
+        pairs, meaning = list(zip(labels, self.column("attack"), strict=True)), {}
+        for live, cell in dict.fromkeys(pairs):
+            if live is not None and live != says_live(cell) and not _NO_SPECIES.fullmatch(_letters(cell)):
+                cause = f"the label is {'live' if live else 'attack'}, but the attack column says {cell!r}."
+                raise self.fault(pairs.index((live, cell)), f"{cause} Correct the label, or empty that cell.")
+            meaning[live, cell] = "" if live else cell.lower()
+        return [meaning[pair] for pair in pairs]
+
+
+def _letters(cell: str) -> str:
+    return re.sub(r"[\W_]", "", cell.lower())
+
+
+def says_live(cell: str) -> bool:
+    return _LABELS.get(_letters(cell), False)
 
 
 def read_text(path: Path) -> str:
@@ -130,22 +145,51 @@ def without_collection() -> Iterator[None]:
             gc.enable()
 
 
-@without_collection()
-def read_table(path: Path, known: Collection[str]) -> Table:
-    """Read a CSV file. Other columns than the `known` are kept, unless they look like a slip for one."""
-    text = read_text(path)
+def _parse(path: Path, text: str, known: Collection[str]) -> tuple[str, list[tuple[int, list[str]]]]:
+    """The separator, and the rows from the header on, each with its last line."""
     if text.count("\n") > MAX_ROWS:
         raise InputError(f"{path} has more than {MAX_ROWS:,} rows. Split it.")
+    skipped, mark = _find_header(path, text, known)
+    lines = chain(islice(io.StringIO(text), skipped, None), "\n")  # only an open quote swallows this empty last row
+    reader = csv.reader(lines, delimiter=mark, skipinitialspace=True)
+    rows: list[tuple[int, list[str]]] = [(skipped, [])]
+
+    def stray_quote(before: int) -> InputError:
+        cause = "a quote is not closed, and swallows what follows. Close or remove it."
+        return InputError(f"{path}, row {before + 1}: {cause}")
+
     try:
-        skipped, mark = _find_header(path, text, known)
-        reader = csv.reader(islice(io.StringIO(text), skipped, None), delimiter=mark, skipinitialspace=True)
-        header = next(reader)
-        numbered = [(skipped + reader.line_num, row) for row in reader if row != header and "".join(row).strip()]
-    except csv.Error as error:
-        raise InputError(f"{path} is not a CSV file ({error}). Check its quotes.") from None
+        rows.extend((skipped + reader.line_num, row) for row in reader)
+    except csv.Error:
+        raise stray_quote(rows[-1][0]) from None
+    if rows[-1][1]:
+        raise stray_quote(rows[-2][0])
+    if len(rows) <= reader.line_num:
+        ours = [place for place, name in enumerate(rows[1][1]) if _key(name) in known]
+        for (before, _), (line, row) in pairwise(rows):
+            if line > before + 1 and any(
+                "\n" in cell.strip() and ((place in ours and before > skipped) or _holds_rows(cell, mark))
+                for place, cell in enumerate(row)
+            ):
+                raise stray_quote(before)
+    return mark, rows[1:]
+
+
+def _holds_rows(cell: str, mark: str) -> bool:
+    """Tells rows between two stray quotes from a note of several lines: they have labels, numbers or files."""
+    parts = (part for line in cell.split("\n") if mark in line for part in line.split(mark))
+    return any(_DATUM.fullmatch(part.strip(' "')) for part in parts)
+
+
+@without_collection()
+def read_table(path: Path, known: Collection[str], may_be_empty: bool = False) -> Table:
+    """Read a CSV file. Other columns than the `known` are kept, unless they look like a slip for one."""
+    text = read_text(path)
+    mark, ((_, header), *numbered) = _parse(path, text, known)
+    numbered = [one for one in numbered if one[1] != header and "".join(one[1]).strip()]
     names = [_key(cell) for cell in header]
     _check_names(path, names, known)
-    if not numbered:
+    if not numbered and not may_be_empty:
         raise InputError(f"{path} has no rows under its header. Add one for each capture.")
     for line, row in numbered:
         if len(row) != len(names):
@@ -173,10 +217,29 @@ def _unguarded(cell: str) -> str:
     return cell[1:] if cell[:1] == "'" and _FORMULA.match(cell) else cell
 
 
+def _guarded(row: Iterable[object]) -> list[object]:
+    return [f"'{cell}" if isinstance(cell, str) and _FORMULA.match(cell) else cell for cell in row]
+
+
 def write_table(path: Path, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
     """Text that a spreadsheet would run as a formula gets a leading apostrophe, which `read_table` drops."""
     with whole(path) as scratch, scratch.open("w", encoding="utf-8", newline="") as file:
-        writer = csv.writer(file, lineterminator="\n")
-        writer.writerow(header)
-        for row in rows:
-            writer.writerow(f"'{cell}" if isinstance(cell, str) and _FORMULA.match(cell) else cell for cell in row)
+        csv.writer(file, lineterminator="\n").writerows(map(_guarded, chain([header], rows)))
+
+
+def extend_table(path: Path, known: Collection[str], rows: Sequence[Mapping[str, str]]) -> None:
+    """Add rows in the file's own dialect. Its earlier bytes stay, except that the header gains missing columns."""
+    needed = list({name: None for row in rows for name in row})
+    if not path.exists():
+        return write_table(path, needed, ([row.get(name, "") for name in needed] for row in rows))
+    mark, ((last, header), *earlier) = _parse(path, read_text(path), known)
+    names = [_key(cell) for cell in header]
+    added = [name for name in needed if name not in names]
+    lines = path.read_bytes().splitlines(keepends=True)
+    ending = lines[0][len(lines[0].rstrip(b"\r\n")) :] or b"\n"
+    for line in (last, *(line for line, row in earlier if row == header)):
+        lines[line - 1] = mark.encode().join([lines[line - 1].rstrip(b"\r\n"), *map(str.encode, added)]) + ending
+    lines[-1] = lines[-1].rstrip(b"\r\n") + ending
+    writer = csv.writer(text := io.StringIO(), delimiter=mark, lineterminator=ending.decode())
+    writer.writerows(_guarded(row.get(name, "") for name in names + added) for row in rows)
+    write_bytes(path.resolve(), b"".join(lines) + text.getvalue().encode())

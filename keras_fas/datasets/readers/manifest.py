@@ -42,8 +42,9 @@ def read(path: Path, options: ReadOptions) -> list[Capture]:
         raise InputError(f"{path} has the wrong stream columns. {error}") from None
     boxes = {name: cells for name, cells in table.columns.items() if name in COLUMNS and name.endswith("box")}
     root, subjects = os.path.join(path.resolve().parent, ""), _one_spelling(table.column("subject"))
+    labels = table.labels(options.live_label)
     described = zip(
-        table.labels(options.live_label), table.species(), subjects, _clips(subjects, table.column("clip")),
+        labels, table.species(labels), subjects, _clips(subjects, table.column("clip")),
         _splits(table), table.column("skin_tone"), table.column("origin"), strict=True,
     )  # fmt: skip
     captures = []
@@ -51,7 +52,7 @@ def read(path: Path, options: ReadOptions) -> list[Capture]:
         files = {name: cells[index].replace("\\", "/") for name, cells in streams.items() if cells[index]}
         capture = Capture(
             {name: Source(file if os.path.isabs(file) else root + file) for name, file in files.items()},
-            f"{path}, row {table.rows[index]}", live, "" if live else attack, subject, clip, split,
+            f"{path}, row {table.rows[index]}", live, attack, subject, clip, split,
             depth_unit=options.depth_unit, skin_tone=tone, simulated=origin == "simulated",
         )  # fmt: skip
         try:
