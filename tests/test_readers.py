@@ -125,6 +125,33 @@ def test_cefa(form, tmp_path):
     )
 
 
+def test_cefas_masks_have_a_species_and_a_subject(tmp_path):
+    clips = ["3D-Mask/007/1_007_1_0_2_1_2", "3D-Mask/007/1_007_1_1_2_2_1", "Silicone-Mask/007/2_007_1_0_2_1_4"]
+    lines = [
+        [put(tmp_path, f"CASIA_CeFA/Mask/{name}/color/0001.jpg")[0].removesuffix("/0001.jpg"), 1] for name in clips
+    ]
+    write_list(tmp_path / "CASIA_CeFA/protocol/CASIA_CeFA@p4.1_video_test.txt", lines)
+    assert [(c.live, c.attack, c.subject) for c in open_dataset(tmp_path).captures] == [
+        (False, name, f"{name}_007") for name in ("3d-mask", "3d-mask", "silicone-mask")
+    ]
+
+
+def test_casia_surfs_video_lists(tmp_path):
+    lines = []
+    for species in ("real", "02_e_b"):
+        folder = surf("CASIA_SURF/Data/Val", "AS1", species).removesuffix("/101.jpg")
+        lines.append([folder, int(species != "real")])
+        for number in (1, 11, 91, 101):
+            put(tmp_path, f"{folder}/{number}.jpg")
+    write_list(listing := tmp_path / "CASIA_SURF/protocol/CASIA_SURF@p1_video_dev.txt", lines)
+    for path in (listing, tmp_path):
+        captures = open_dataset(path, ReadOptions(frames_per_clip=2)).captures
+        assert [(c.live, c.attack, c.subject, Path(c.sources["ir"].path).stem) for c in captures] == [
+            (live, attack, "AS1", frame) for live, attack in ((True, ""), (False, "02_e_b")) for frame in ("11", "101")
+        ]
+        assert round(captures[0].frames()["depth"].mean()) == 100
+
+
 def test_slnet_videos_are_paired_by_time(tmp_path):
     for subject in range(1, 6):
         for species in ("real", "cut"):

@@ -30,7 +30,7 @@ def open_dataset(path: Path | str, options: ReadOptions | None = None) -> Datase
         raise InputError(f"{path} does not exist. Give a manifest or a data set's folder.")
     if path.is_file():
         for reader in (cefa.read_list, casia_surf.read_list):
-            if path.suffix.lower() == ".txt" and (captures := reader(path)):
+            if path.suffix.lower() == ".txt" and (captures := reader(path, options)):
                 return Dataset(path, "list", captures)
         return Dataset(path, "manifest", manifest.read(path, options))
     found = _recognise([path], options) or _recognise(sorted(filter(Path.is_dir, path.glob("[!.]*"))), options)

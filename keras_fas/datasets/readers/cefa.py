@@ -1,28 +1,23 @@
 """CASIA-SURF CeFA. The current release calls live 0; the challenge release calls it 1."""
 
-import os
 import re
 from pathlib import Path
 
 from keras_fas.datasets.capture import SPLITS, Capture
-from keras_fas.datasets.readers.lists import Line, find_lists, find_root, first_word, read_lines
-from keras_fas.datasets.readers.options import ReadOptions, evenly
-from keras_fas.utils.errors import InputError
+from keras_fas.datasets.readers.lists import find_lists, find_root, first_word, read_lines
+from keras_fas.datasets.readers.options import ReadOptions
 
-CLIP = re.compile(r"(?:^|/)(([123]_\d+)_\d_\d_([1-4]))(?:/|$)")
+_CLIP = re.compile(r"(?:^|/)([123]_\d+)_\d_\d_([1-4])(?:/|$)")
+_MASK = re.compile(r"(?:^|/)([12])_(\d+)(?:_\d){5}(?:/|$)")
 _SPECIES = {"1": "", "2": "cloth", "3": "photo", "4": "screen"}
+_MASKS = {"1": "3d-mask", "2": "silicone-mask"}
 
 
-def _frames(line: Line, root: str, count: int) -> list[Line]:
-    """A line names a frame, a folder of colour frames, or a clip that holds such a folder."""
-    path = line.paths[0].rstrip("/")
-    if os.path.splitext(path)[1]:
-        return [line]
-    folder = next((f"{path}/{name}" for name in ("profile", "color") if os.path.isdir(f"{root}{path}/{name}")), path)
-    names = sorted(frame.name for frame in Path(root + folder).glob("[!.]*.jpg"))
-    if not names:
-        raise InputError(f"{line.where}: {root}{folder} holds no frames. Unpack the whole data set.")
-    return [line._replace(paths=[f"{folder}/{names[index]}"]) for index in evenly(len(names), count)]
+def named_by(path: str) -> tuple[str, str] | None:
+    """The species, empty for live, and the subject that a clip's name gives. Each mask is a subject."""
+    if mask := _MASK.search(path):
+        return _MASKS[mask[1]], f"{_MASKS[mask[1]]}_{mask[2]}"
+    return (_SPECIES[clip[2]], clip[1]) if (clip := _CLIP.search(path)) else None
 
 
 def _read(lists: dict[str, Path], live_label: str, options: ReadOptions) -> list[Capture]:
@@ -30,11 +25,11 @@ def _read(lists: dict[str, Path], live_label: str, options: ReadOptions) -> list
     for split, listing in lists.items():
         root = find_root(listing)
         for line in read_lines(listing):
-            named = CLIP.search(line.paths[0])
-            live = line.is_live(live_label, named[3] == "1" if named else None)
-            for frame in _frames(line, root, options.frames_per_clip):
+            named = named_by(line.paths[0])
+            live = line.is_live(live_label, not named[0] if named else None)
+            attack, subject = named or ("", "")
+            for frame in line.frames(root, options.frames_per_clip):
                 clip = frame.paths[0].rsplit("/", 2)[0]
-                attack, subject = (_SPECIES[named[3]], named[2]) if named else ("", "")
                 captures.append(
                     Capture(
                         frame.sources(root),
@@ -75,10 +70,10 @@ def read_challenge(folder: Path, options: ReadOptions) -> list[Capture] | None:
     return _first_protocol(folder, ["[1-4]@[1-3]_*.txt"], "1", options)
 
 
-def read_list(listing: Path) -> list[Capture] | None:
+def read_list(listing: Path, options: ReadOptions) -> list[Capture] | None:
     """A training list stands for its whole protocol; any other list stands for itself."""
     release = listing.name.startswith("CASIA_CeFA@")
-    if not (release or re.match(r"[1-4]@[1-3]_", listing.name) or CLIP.search(first_word(listing))):
+    if not (release or re.match(r"[1-4]@[1-3]_", listing.name) or named_by(first_word(listing))):
         return None
     lists = _protocol(listing) if listing.stem.endswith("train") else {"": listing}
-    return _read(lists, "0" if release else "1", ReadOptions())
+    return _read(lists, "0" if release else "1", options)

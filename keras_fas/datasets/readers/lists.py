@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from keras_fas.datasets.capture import Source
+from keras_fas.datasets.readers.options import evenly
 from keras_fas.io.tables import read_text
 from keras_fas.utils.errors import InputError
 
@@ -27,6 +28,18 @@ class Line(NamedTuple):
                 f"{live_label} is live. Use the lists that came with this copy of the data set."
             )
         return live
+
+    def frames(self, root: str, count: int) -> list["Line"]:
+        """A line names a frame, a folder of colour frames, or a clip that holds such a folder."""
+        path = self.paths[0].rstrip("/")
+        if os.path.splitext(path)[1] not in ("", ".rssdk"):
+            return [self]
+        inside = (f"{path}/{name}" for name in ("profile", "color"))
+        folder = next((one for one in inside if os.path.isdir(root + one)), path)
+        names = sorted((frame.name for frame in Path(root + folder).glob("[!.]*.jpg")), key=lambda one: (len(one), one))
+        if not names:
+            raise InputError(f"{self.where}: {root}{folder} holds no frames. Unpack the whole data set.")
+        return [self._replace(paths=[f"{folder}/{names[index]}"]) for index in evenly(len(names), count)]
 
     def sources(self, root: str) -> dict[str, Source]:
         """Depth and IR follow colour on the line, or lie in folders beside it."""
