@@ -1,10 +1,9 @@
-"""predict, capture, fine-tuning, calibrate, the report and reproduce, through `kfas`."""
+"""predict, fine-tuning, calibrate, the report and reproduce, through `kfas`."""
 
 import re
 import shutil
 from pathlib import Path
 
-import cv2
 import numpy as np
 import pytest
 from helpers import clip, rewritten, rows_of, write_video
@@ -70,41 +69,21 @@ def test_two_videos_and_one_side_by_side_video_agree(kfas):
     assert kfas("predict", "stereo", "--side-by-side", both, "--json").lines == apart.lines
 
 
-def test_capture_from_cameras(kfas, monkeypatch):
-    files, open_video = videos("live")[1::2], cv2.VideoCapture
-    monkeypatch.setattr(cv2, "VideoCapture", lambda number: open_video(str(files[number])))
-    assert kfas("capture", "mine", "--left", 0, "--right", 1, "--label", "live", "--subject", "=me").code == 0
-    assert [row["subject"] for row in rows_of("mine/manifest.csv")] == ["'=me"] * 8
-
-
-@pytest.mark.parametrize("failing", ["000000-left", "000007-right"])
-def test_a_frame_that_cannot_be_written_leaves_no_clip(kfas, monkeypatch, failing):
-    sources, write = videos("live"), Path.write_bytes
-
-    def full_disk(path, content):
-        if path.stem == failing:
-            raise OSError(28, "No space left on device")
-        write(path, content)
-
-    monkeypatch.setattr(Path, "write_bytes", full_disk)
-    assert kfas("capture", "mine", *sources, "--label", "live", "--subject", "me").refused("No space")
-    assert not list(Path().glob("mine/*"))
-
-
-def test_capture_from_folders_reports_unusable_frames(kfas):
-    for number, shot in enumerate(clip("multimodal", frames=6), 8):
-        for name in ("depth", "rgb"):
-            Path(name).mkdir(exist_ok=True)
-            Path(f"{name}/{number}.png").write_bytes(
-                encode_image(shot.images[name] * (name == "rgb" or number != 9), ".png")
-            )
-    command = ["capture", "mine", "--depth", "depth", "--rgb", "rgb", "--label", "live", "--subject", "me"]
-    assert "Left out 1 unusable frames: depth is blank" in kfas(*command).out
-    np.testing.assert_array_equal(
-        cv2.imread(f"mine/{rows_of('mine/manifest.csv')[1]['depth']}", -1), cv2.imread("depth/10.png", -1)
-    )
-    Path("rgb/8.png").unlink()
-    assert kfas(*command).refused("has 5") and len(rows_of("mine/manifest.csv")) == 5
+def test_results_say_which_row_or_frame_they_are_for(kfas):
+    Path("list.csv").write_text("Door 2\nleft,right\nl1.png,r1.png\n\nl2.png,r\x1b[2J.png\nl3.png,\n")
+    found = kfas("predict", "stereo", "--manifest", "list.csv", "--json").lines
+    assert [(line["row"], Path(line["source"]).name) for line in found] == [
+        (1, "r1.png"),
+        (2, "r\x1b[2J.png"),
+        (3, "l3.png"),
+    ]
+    plain = kfas("predict", "stereo", "--manifest", "list.csv").out
+    assert "\x1b" not in plain and plain.splitlines()[1].endswith(f"(row 2, {Path.cwd()}/r\\x1b[2J.png)")
+    assert "\x1b" not in kfas("inspect", "list.csv").out + kfas("inspect", "\x1b[2J").err
+    video = write_video(Path("both.mkv"), [np.zeros((40, 80, 3), "uint8")] * 3, rate=10)
+    found = kfas("predict", "stereo", "--side-by-side", video, "--json").lines
+    assert [(line["frame"], line["time"]) for line in found] == [(0, 0), (1, 0.1), (2, 0.2)]
+    assert kfas("predict", "stereo", "--side-by-side", video).out.endswith("(frame 2, 0.200 s)\n")
 
 
 @pytest.mark.xdist_group("rehearsal")

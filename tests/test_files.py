@@ -6,18 +6,20 @@ from pathlib import Path
 import cv2
 import numpy as np
 import pytest
-from helpers import rows_of
+from helpers import clip, rows_of, write_video
 from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image
 
-from keras_fas import InputError
+from keras_fas import InputError, LivenessChecker
 from keras_fas.datasets.readers import ReadOptions, open_dataset
 from keras_fas.evaluation.scores import Scores
 from keras_fas.faces.boxes import Box
 from keras_fas.io.files import refuse_overwrite, whole
 from keras_fas.io.images import read_image
+from keras_fas.io.streams import standardise
 from keras_fas.io.tables import read_table, write_table
+from keras_fas.io.video import read_frame
 from keras_fas.training.recipe import Recipe, merge_settings
 
 
@@ -33,6 +35,7 @@ def saved(text, name="file.csv"):
         "\ufeffLabel;Score;Attack\r\nLIVE;1,5;\r\nAttack;-0,25;Print\r\n",
         "Results, March\n\n label \t score\tattack\nreal\t 1.5 \n\t\t\nspoof\t−0.25\tprint",
         'sep=,\nscore,notes,label,attack,\n"1,5",é,bona fide,,\nscore,notes,label,attack,\n"-2,5E-1",,fake,print,\n',
+        'label,score,attack,"my\nnotes"\n"live" ,1.5,N/A,"dim, late\nand ""tired"", too"\nattack,-0.25,print,5" away\n',
     ],
 )
 def test_score_files_in_any_dialect(text):
@@ -57,11 +60,29 @@ def test_score_files_in_any_dialect(text):
         ("label,value\nlive,1\n", "no column 'score'"),
         ("label,score\n", "no rows"),
         ("", "no header"),
+        ('label,score,notes\nlive,1,"dim\nattack,0,\nattack,2,\n', "row 2: a quote"),
+        ('label,score,notes\nlive,1,\nlive,1,"dim\nattack,0,\nattack,2,5"\nlive,3,\n', "row 3: a quote"),
+        ('notes;label;score\n"dim;live;1\nlit";attack;0\n', "row 2: a quote"),
+        ('label,score,attack\nattack,1,"print\nattack,0,print"\n', "row 2: a quote"),
+        ('label,score,"notes\nlive,1,a"\nattack,0,\n', "row 1: a quote"),
+        ('label,score,notes\nlive,1,"dim', "row 2: a quote"),
+        pytest.param('label,score,notes\nlive,1,"\n' + "live,1,\n" * 20000, "row 2: a quote", id="long quote"),
+        ("label,score,attack\nlive,1,\nlive,1,Print\n", "row 3: the label is live.*'Print'"),
+        ("label,score,attack\nattack,1,real\n", "row 2: the label is attack.*'real'"),
     ],
 )
 def test_ambiguous_score_files_name_the_cause(text, message):
     with pytest.raises(InputError, match=message):
         Scores.read(saved(text))
+
+
+def test_a_live_row_names_no_species():
+    rows = "".join(f"a.png,live,{cell}\n" for cell in ("none", "-", "n/a", "Live", "real", "bona fide", "0"))
+    assert [(one.live, one.attack) for one in open_dataset(saved("rgb,label,attack\n" + rows)).captures] == [
+        (True, "")
+    ] * 7
+    with pytest.raises(InputError, match=r"row 9.*'print'"):
+        open_dataset(saved(f"rgb,label,attack\n{rows}a.png,live,print\n"))
 
 
 def test_manifest_from_windows(tmp_path):
@@ -150,6 +171,61 @@ def test_depth_in_any_container():
             cv2.imwrite(name, pixels)
         found = read_image(Path(name), "depth", unit)
         assert found.dtype == np.uint16 and (found == depth).all(), name
+
+
+MILLIMETRES = np.array([[954, 401, 1203], [0, 649, 650]], "uint16")
+
+
+@pytest.mark.parametrize(
+    ("unit", "size", "kind"), [("m", 1000, "f4"), ("cm", 10, "f8"), (0.25, 0.25, "u2"), (0.01, 0.01, "i4")]
+)
+def test_a_depth_unit_counts_once_wherever_it_is_given(unit, size, kind):
+    np.save("d.npy", (MILLIMETRES / size).round(6).astype(kind))
+    plain, told = LivenessChecker.load("multimodal"), LivenessChecker.load("multimodal", depth_unit=unit)
+    as_stored, converted = read_image("d.npy", "depth"), read_image("d.npy", "depth", unit)
+    for checker, depth in [(told, as_stored), (plain, converted), (told, converted)]:
+        for copy in (depth, depth.copy(), np.array(depth), np.ascontiguousarray(depth[:, ::-1])[:, ::-1]):
+            assert checker.gather(depth=copy)[0]["depth"].tolist() == MILLIMETRES.tolist()
+
+
+def test_undeclared_metres_are_undecided():
+    shot = clip("multimodal")[0]
+    np.save("d.npy", shot.images["depth"] / 1000)
+    images = shot.images | {"depth": read_image("d.npy", "depth")}
+    checkers = [LivenessChecker.load("multimodal", depth_unit=unit) for unit in ("mm", "m")]
+    assert [checker.check(**images, box=shot.box).verdict for checker in checkers] == ["undecided", "live"]
+
+
+@pytest.mark.parametrize(
+    ("hole", "kind", "unit", "size"),
+    [
+        (65535, "u2", "mm", 1), (65535, "u2", 0.25, 0.25), (65535, "i4", 0.1, 0.1), (65535, "f4", "mm", 1),
+        (65.535, "f4", "m", 1000), (np.inf, "f4", "m", 1000), (np.nan, "f8", "cm", 10), (3e38, "f4", "m", 1000),
+    ],
+)  # fmt: skip
+def test_holes_however_marked_become_zero(hole, kind, unit, size):
+    depth = np.where(MILLIMETRES > 0, (MILLIMETRES / size).round(6), hole).astype(kind)
+    np.save("d.npy", depth)
+    for found in (standardise("depth", depth, unit), standardise("depth", read_image("d.npy", "depth"), unit)):
+        assert found.tolist() == MILLIMETRES.tolist()
+
+
+@given(st.integers(1, 65535), st.booleans(), st.data())
+def test_a_pgm_keeps_its_numbers_whatever_its_maximum(top, as_text, data):
+    values = data.draw(st.lists(st.integers(0, min(top, 65534)), min_size=6, max_size=6))
+    body = " ".join(map(str, values)).encode() if as_text else np.array(values, ">u2" if top > 255 else "u1").tobytes()
+    with tempfile.TemporaryDirectory() as folder:
+        (path := Path(folder, "d.pgm")).write_bytes(b"P%d\n# a note\n3 2\n%d\n" % (2 if as_text else 5, top) + body)
+        assert read_image(path, "depth").tolist() == read_image(path, "ir").tolist() == [values[:3], values[3:]]
+
+
+def test_an_oversized_array_or_video_is_refused(monkeypatch):
+    monkeypatch.setattr("keras_fas.io.streams.MAX_PIXELS", 1000)
+    with pytest.raises(InputError, match="pixels"):
+        standardise("rgb", PICTURE)
+    monkeypatch.setattr("keras_fas.io.video.MAX_PIXELS", 1000)
+    with pytest.raises(InputError, match="pixels"):
+        read_frame(str(write_video(Path("a.mkv"), [PICTURE])), 0)
 
 
 def test_bad_images_are_refused():

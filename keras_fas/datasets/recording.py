@@ -1,13 +1,13 @@
 """Recording labelled captures from the user's own rig into a manifest."""
 
 import uuid
-from collections import Counter, deque
-from collections.abc import Iterable, Mapping
+from collections import Counter
+from collections.abc import Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
+from itertools import chain, takewhile
 from pathlib import Path
 
-import numpy as np
 from filelock import FileLock
 
 from keras_fas.datasets.readers.manifest import COLUMNS
@@ -15,88 +15,101 @@ from keras_fas.faces.boxes import Box
 from keras_fas.faces.cropping import Cropper
 from keras_fas.faces.detection import Detector
 from keras_fas.faces.framing import Framing
-from keras_fas.faces.tracking import Tracker
 from keras_fas.io.files import whole
 from keras_fas.io.images import encode_image
-from keras_fas.io.sources import Moment
-from keras_fas.io.streams import kind_of, reference_of
-from keras_fas.io.tables import read_table, write_table
+from keras_fas.io.streams import Frames, Moment, kind_of, reference_of
+from keras_fas.io.tables import extend_table, read_table, says_live
 from keras_fas.utils.errors import InputError, Unusable, unknown
 from keras_fas.utils.progress import say
 
-_BACKLOG = 8  # images waiting to be written, before reading waits too
+_BACKLOG = 4  # captures waiting to be written, before reading waits too
 
 
 @dataclass(frozen=True)
 class Recording:
+    """`unusable` counts kept frames by their reason. `error` is what cut the clip short, if anything did."""
+
     manifest: Path
     kept: int
-    skipped: Counter[str]
-
-
-def _write(path: Path, image: np.ndarray) -> None:
-    path.write_bytes(encode_image(image, path.suffix))
+    unusable: Counter[str]
+    error: BaseException | None
 
 
 def record(
     out: Path, moments: Iterable[Moment], *, label: str, attack: str, subject: str, detector: Detector,
     box: Box | None = None, seconds: float | None = None,
 ) -> Recording:  # fmt: skip
-    """Add one clip to the data set in `out`. Unusable frames are counted and left out. Ctrl-C ends the clip."""
+    """Add one clip to the data set in `out`. Whatever ends it, the frames so far are kept.
+
+    So are unusable frames, with no box, since rates without them would flatter the rig.
+    """
     label, manifest, clip = label.lower(), out / "manifest.csv", f"clip-{uuid.uuid4().hex[:10]}"
     if label not in ("live", "attack"):
-        raise unknown("label", label, ("live", "attack"))
-    if (label == "live" and attack) or not subject.strip():
-        raise InputError("Give --subject a name, and use --attack only with --label attack.")
-    known = {"label": label, "attack": attack, "subject": subject, "clip": clip}
-    rows: list[dict[str, str]] = []
-    skipped: Counter[str] = Counter()
-    writes: deque[Future[None]] = deque()
-    with whole(out / clip) as folder, ThreadPoolExecutor(2) as writers:
-        folder.mkdir()
-        tracker = None
-        try:
-            for number, (when, frames) in enumerate(moments):
-                if seconds is not None and when >= seconds:
-                    break
-                if tracker is None:
-                    _earlier_rows(manifest, kind_of(frames))
-                    tracker = Tracker(Cropper(Framing.for_looking(frames), detector))
-                try:
-                    face = tracker.follow(frames, {reference_of(frames): box} if box else {})
-                    tracker.cropper.crop(frames, face, {})
-                except Unusable as reason:
-                    if not skipped[str(reason)]:
-                        say(f"At {when:.1f} s, unusable: {reason}.")
-                    skipped[str(reason)] += 1
-                    continue
-                names = {
-                    name: f"{number:06d}-{name}{'.jpg' if image.ndim == 3 else '.png'}"
-                    for name, image in frames.items()
-                }
-                writes.extend(writers.submit(_write, folder / name, frames[stream]) for stream, name in names.items())
-                rows.append({stream: f"{clip}/{name}" for stream, name in names.items()} | {"box": str(face)} | known)
-                while len(writes) > _BACKLOG:
-                    writes[0].result()
-                    writes.popleft()
-        except KeyboardInterrupt:
-            say("Stopped.")
-        for write in writes:
-            write.result()
-        if not rows or tracker is None:
-            cause = f"mostly, {skipped.most_common(1)[0][0]}" if skipped else "the sources gave no frames"
-            raise InputError(f"No usable frame was recorded: {cause}. Check the sources, the light and the distance.")
-    with FileLock(out / ".lock"):
-        every = [*_earlier_rows(manifest, tracker.cropper.framing.kind), *rows]
-        header = list({name: None for row in every for name in row})
-        write_table(manifest, header, ([row.get(name, "") for name in header] for row in every))
-    return Recording(manifest, len(rows), skipped)
-
-
-def _earlier_rows(manifest: Path, kind: str) -> list[Mapping[str, str]]:
-    if not manifest.exists():
-        return []
-    columns = read_table(manifest, COLUMNS).columns
-    if ("left" in columns) != (kind == "stereo"):
+        raise unknown("--label", label, ("live", "attack"))
+    if (label == "live" and attack) or not subject.strip() or {"\r", "\n"} & set(subject + attack):
+        raise InputError("Give --subject a name of one line, and use --attack only with --label attack.")
+    if says_live(attack):
+        raise InputError(f"{attack!r} is no species of attack. Pass --label live, or another --attack.")
+    moments = takewhile(lambda moment: seconds is None or moment[0] < seconds, moments)
+    if (first := next(moments, None)) is None:
+        raise InputError("No frame was recorded. Check the sources and --seconds.")
+    kind = kind_of(first[1])
+    if manifest.exists() and ("left" in read_table(manifest, COLUMNS, may_be_empty=True).columns) != (kind == "stereo"):
         raise InputError(f"{manifest} does not hold {kind} captures. Record into another folder.")
-    return [dict(zip(columns, cells, strict=True)) for cells in zip(*columns.values(), strict=True)]
+    known = {"label": label, "attack": attack, "subject": subject, "clip": clip}
+    judged = _judged(chain([first], moments), Cropper(Framing.for_looking(first[1]), detector), box)
+    writes: list[tuple[Future[dict[str, str]], str, str]] = []
+    error: BaseException | None = None
+    with whole(out / clip) as folder:
+        folder.mkdir()
+        with ThreadPoolExecutor(2) as writers:
+            try:
+                for number, (frames, face, reason) in enumerate(judged):
+                    writes.append((writers.submit(_write, folder, number, frames), face, reason))
+                    if number >= _BACKLOG:
+                        writes[-1 - _BACKLOG][0].result()
+            except (Exception, KeyboardInterrupt) as cause:
+                error = cause
+        error = error or next(filter(None, (write.exception() for write, _, _ in writes)), None)
+        written = [(write.result(), face, reason) for write, face, reason in writes if not write.exception()]
+        if error and not written:
+            raise error
+    rows = [
+        {name: f"{clip}/{file}" for name, file in files.items()} | {"box": face} | known for files, face, _ in written
+    ]
+    with FileLock(out / ".lock"):
+        try:
+            extend_table(manifest, COLUMNS, rows)
+        except (InputError, OSError):
+            say(f"The frames are in {out / clip}, but could not be listed.")
+            raise
+    return Recording(manifest, len(rows), Counter(reason for _, _, reason in written if reason), error)
+
+
+def _judged(moments: Iterable[Moment], cropper: Cropper, box: Box | None) -> Iterator[tuple[Frames, str, str]]:
+    """Each moment's frames, with its face's box or else the reason why it is unusable."""
+    said = set()
+    for when, frames in moments:
+        try:
+            face = cropper.find(frames, {reference_of(frames): box} if box else {})
+            cropper.crop(frames, face, {})
+        except Unusable as reason:
+            if str(reason) not in said:
+                said.add(str(reason))
+                say(f"At {when:.1f} s, unusable: {reason}.")
+            yield frames, "", str(reason)
+        else:
+            yield frames, str(face), ""
+
+
+def _write(folder: Path, number: int, frames: Frames) -> dict[str, str]:
+    """All of a moment's images, or none."""
+    names = {name: f"{number:06d}-{name}{'.jpg' if image.ndim == 3 else '.png'}" for name, image in frames.items()}
+    try:
+        for stream, name in names.items():
+            (folder / name).write_bytes(encode_image(frames[stream], name[-4:]))
+    except OSError:
+        for name in names.values():
+            (folder / name).unlink(missing_ok=True)
+        raise
+    return names

@@ -6,10 +6,12 @@ from typing import Annotated
 from typer import Exit, Option
 
 from keras_fas.utils.errors import InputError
+from keras_fas.utils.progress import printable
 from kfas_cli import options as o
 from kfas_cli.output import print_json
 
 _EXIT_CODES = {"live": 0, "attack": 1, "undecided": 3}
+_ABOUT = {"row": "row {}", "source": "{}", "frame": "frame {}", "time": "{:.3f} s"}
 
 
 def predict(
@@ -34,7 +36,7 @@ def predict(
     force: o.Force = False,
     as_json: o.Json = False,
 ) -> None:
-    """Judge captures. A SOURCE is an image, a video file, a folder of frames or a camera's number.
+    """Judge captures. A SOURCE is an image, a video file, a folder of frames, or a camera's number, path or URL.
 
     One capture exits 0 for live, 1 for attack and 3 for undecided; a video exits as its last frame does.
     """
@@ -53,11 +55,12 @@ def predict(
     else:
         results = prediction.from_sources(checker, sources, boxes, depth_unit or "mm", fps)
     verdict = "undecided"
-    for result in results:
+    for about, result in results:
         verdict = result.verdict.value
         if as_json:
-            print_json(result.to_dict())
+            print_json(result.to_dict() | about)
         else:
             score = "" if result.score is None else f"  score {result.score:.2f}, threshold {result.threshold:.2f}"
-            print(verdict + (score or f"  {result.reason}"), flush=True)
+            place = ", ".join(_ABOUT[key].format(value) for key, value in about.items() if value is not None)
+            print(printable(verdict + (score or f"  {result.reason}") + (place and f"  ({place})")), flush=True)
     raise Exit(0 if manifest else _EXIT_CODES[verdict])

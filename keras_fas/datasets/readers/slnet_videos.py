@@ -2,12 +2,14 @@
 
 import re
 from collections import defaultdict
+from itertools import count
 from pathlib import Path
 
 from keras_fas.datasets.capture import Capture, Source
 from keras_fas.datasets.readers.options import ReadOptions, evenly
+from keras_fas.io.pairing import paired
 from keras_fas.io.streams import STEREO
-from keras_fas.io.video import VIDEO_SUFFIXES, Timing, paired_frames
+from keras_fas.io.video import VIDEO_SUFFIXES, frame_times
 from keras_fas.utils.errors import InputError
 
 _NAME = re.compile(r"subject_(\d+)_(real|print|cut|mobile|tablet)_(left|right)cam(.*)", re.IGNORECASE)
@@ -30,12 +32,12 @@ def read(folder: Path, options: ReadOptions) -> list[Capture]:
             raise InputError(f"{some} has no video from the other camera. Add it, or remove this one.")
         above = some.parent.parent
         test = subject in tested if above == folder.resolve() else above.name.lower().startswith("test")
-        paths = [str(views[name]) for name in STEREO]
-        moments = list(paired_frames([Timing.of(path) for path in paths]))
+        paths = {name: str(views[name]) for name in STEREO}
+        moments = list(paired({name: zip(frame_times(path), count()) for name, path in paths.items()}))
         for index in evenly(len(moments), options.frames_per_clip):
             time, frames = moments[index]
             captures.append(Capture(
-                dict(zip(STEREO, map(Source, paths, frames), strict=True)), f"{some} at {time:.2f} s",
+                {name: Source(paths[name], frames[name]) for name in STEREO}, f"{some} at {time:.2f} s",
                 species == "real", "" if species == "real" else species, f"subject_{subject}",
                 f"subject_{subject}/{species}{quality}", "test" if test else "train",
             ))  # fmt: skip
