@@ -1,27 +1,43 @@
 """Counts, faults and a contact sheet for a data set."""
 
 import hashlib
+import itertools
+import os
 from collections import Counter, defaultdict
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 import cv2
 import numpy as np
+from PIL import Image, PngImagePlugin
 
 from keras_fas.datasets.capture import Capture, Dataset
 from keras_fas.datasets.readers.options import evenly
 from keras_fas.datasets.splits import divide, leaks
 from keras_fas.faces.cropping import Cropper, Crops
 from keras_fas.faces.pictures import side_by_side
-from keras_fas.io.files import write_bytes
-from keras_fas.io.images import encode_image
+from keras_fas.io.files import whole
 from keras_fas.utils.errors import InputError, NoFace, Unusable
 from keras_fas.utils.parallel import ordered_map
 from keras_fas.utils.progress import track
 
 _SHEET_WIDTH = 1200
 _SHEET_ROWS = 20
+_SHEET_TAG = ("Software", "kfas inspect")
+
+
+def default_sheet() -> Path:
+    """The usual name, numbered if a file that is not our last sheet has it."""
+    for number in itertools.count(1):
+        path = Path(f"kfas-contact-sheet{f'-{number}' if number > 1 else ''}.png")
+        with suppress(OSError), Image.open(path, formats=["PNG"]) as file:
+            if _SHEET_TAG in file.info.items():
+                break
+        if not os.path.lexists(path):
+            break
+    return path
 
 
 def _species(capture: Capture) -> str:
@@ -68,7 +84,9 @@ def inspect(dataset: Dataset, cropper: Cropper, sheet: Path | None) -> dict[str,
         else:
             usable[_species(capture)].append(capture)
     if sheet and usable:
-        write_bytes(sheet, encode_image(_contact_sheet(cropper, usable), ".png"))
+        (tags := PngImagePlugin.PngInfo()).add_text(*_SHEET_TAG)
+        with whole(sheet) as scratch:
+            Image.fromarray(_contact_sheet(cropper, usable)).save(scratch, "PNG", pnginfo=tags)
     live, attack = (sum(capture.live is side for capture in captures) for side in (True, False))
     if bool(live) != bool(attack):
         problems.append(f"{dataset.path} has one class only. Training from scratch needs live captures and attacks.")

@@ -1,5 +1,6 @@
 """Writing a simulated data set with its manifest."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
@@ -7,8 +8,8 @@ from pathlib import Path
 
 from keras_fas.io.files import refuse_overwrite, whole
 from keras_fas.io.images import encode_image
-from keras_fas.io.streams import MULTIMODAL, STEREO
-from keras_fas.io.tables import write_table
+from keras_fas.io.streams import MULTIMODAL, STEREO, STREAMS
+from keras_fas.io.tables import read_table, write_table
 from keras_fas.simulation.assets import load_assets
 from keras_fas.simulation.instruments import ALL_SPECIES, INSTRUMENTS, PAPER_SPECIES
 from keras_fas.simulation.studio import DEFAULT_SIZE, Studio
@@ -17,6 +18,7 @@ from keras_fas.utils.parallel import ordered_map
 from keras_fas.utils.progress import track
 
 MARKER = "simulated.txt"  # tells a simulated data set, which --force may replace, from a recorded one
+_WRITTEN = re.compile(rf"manifest\.csv|{MARKER}|sim\d+-\d{{5,}}/[\w-]+-\d{{3,}}-(left|right|rgb|depth|ir)\.(jpg|png)")
 
 
 def species_named(kind: str, names: str) -> Sequence[str]:
@@ -27,6 +29,14 @@ def species_named(kind: str, names: str) -> Sequence[str]:
         if names in groups
         else [name.strip() for name in names.split(",")]
     )
+
+
+def _refuse_own_rows(manifest: Path) -> None:
+    if manifest.exists():
+        table = read_table(manifest, (*STREAMS, "origin"))
+        for index, origin in enumerate(table.column("origin")):
+            if origin != "simulated":
+                raise table.fault(index, "this capture is not simulated, and would be lost. Choose another folder.")
 
 
 @dataclass(frozen=True)
@@ -83,6 +93,7 @@ class Simulation:
     def write(self, out: Path, force: bool = False) -> Path:
         """Render everything into the folder `out`, and return its manifest."""
         refuse_overwrite(out, force, MARKER)
+        _refuse_own_rows(out / "manifest.csv")
         if min(self.subjects, self.frames) < 1 or self.seed < 0 or not 96 <= min(self.size) <= max(self.size) <= 2048:
             raise InputError("Subjects and frames must be at least 1, the seed at least 0, and sides 96 to 2048 px.")
         counts = (self.subjects, *self._held_out())
@@ -90,7 +101,7 @@ class Simulation:
             raise InputError(f"Lineups of {self.lineup} need stereo, and a whole number of them in each split.")
         self.studio("train")
         streams = STEREO if self.kind == "stereo" else MULTIMODAL
-        with whole(out) as folder:
+        with whole(out, _WRITTEN.fullmatch) as folder:
             done = ordered_map(partial(self._write_subject, folder.resolve()), range(self.subjects), chunk=8)
             rows = (row for subject in track(done, "Simulating", self.subjects) for row in subject)
             header = (*streams, "box", "label", "attack", "subject", "clip", "split", "skin_tone", "origin")

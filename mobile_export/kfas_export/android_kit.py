@@ -1,8 +1,9 @@
 """`kfas export --android`: the model, the Kotlin library, and captures that prove an integration."""
 
 import json
+import re
 import shutil
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from importlib import resources
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -13,12 +14,23 @@ import numpy as np
 
 from keras_fas.inference.checker import LivenessChecker
 from keras_fas.inference.loading import load_model
-from keras_fas.io.files import refuse_overwrite, whole, write_bytes
+from keras_fas.io.files import is_ours, refuse_overwrite, whole, write_bytes
 from keras_fas.io.streams import Frames, reference_of
+from keras_fas.io.tables import read_text
 from keras_fas.utils.errors import InputError
 from kfas_export.exporting import ExportResult, export
 
 MARKER = "assets/liveness.tflite"
+_INVENTORY = ".kfas-files"  # the files that we wrote, which alone --force replaces
+_WITHOUT_INVENTORY = re.compile(  # what release 0.1 wrote
+    r"settings\.gradle\.kts|gradle\.properties|((core|litert|sample|stereo)/)?build\.gradle\.kts"
+    r"|assets/(liveness\.tflite|checks/(expected\.json|00[0-3]-(left|right|rgb|depth|ir)\.(rgba|y8|u16)))"
+    r"|core/src/main/kotlin/kfas/(Cropper|FaceBox|Frame|FramePairer|Grid|Guards|SelfCheck|Spec)\.kt"
+    r"|core/src/main/kotlin/kfas/(Liveness|Video)Checker\.kt"
+    r"|litert/src/main/kotlin/kfas/litert/(Android|LiteRtNetwork)\.kt"
+    r"|sample/src/main/kotlin/kfas/sample/PairedCamera\.kt"
+    r"|stereo/src/main/kotlin/kfas/stereo/(Ecc|Fitter|Matcher|RegionReader|StereoCropper|View)\.kt"
+)
 # Kotlin's score may differ from Python's by a number, or by a share of its distance from the threshold.
 # Stereo goes through two builds of OpenCV, whose registrations differ slightly.
 TOLERANCES = {
@@ -41,6 +53,15 @@ def export_for(model: str, out: Path | None, android: Path | None, force: bool =
     return ExportResult(out or android / MARKER, result.keras_rates, result.file_rates)
 
 
+def _written(folder: Path) -> Callable[[str], object]:
+    """Tells which files in `folder` are those of an earlier kit."""
+    if not is_ours(folder, MARKER):
+        return lambda name: False
+    if not (folder / _INVENTORY).is_file():
+        return _WITHOUT_INVENTORY.fullmatch
+    return {_INVENTORY, *read_text(folder / _INVENTORY).splitlines()}.__contains__
+
+
 def write_kit(model: Path, folder: Path) -> None:
     from keras_fas.simulation.studio import Studio
 
@@ -48,7 +69,8 @@ def write_kit(model: Path, folder: Path) -> None:
     if loaded.spec.registration == "landmarks":
         raise InputError("The Kotlin library has no landmark alignment. Train without --landmarks for Android.")
     checker = LivenessChecker(loaded)
-    with whole(folder) as scratch, resources.as_file(resources.files("kfas_export.android")) as sources:
+    library = resources.files("kfas_export.android")
+    with whole(folder, _written(folder)) as scratch, resources.as_file(library) as sources:
         shutil.copytree(
             sources, scratch, ignore=shutil.ignore_patterns("*.py", "__pycache__", "build", ".gradle", "test")
         )
@@ -56,6 +78,8 @@ def write_kit(model: Path, folder: Path) -> None:
         takes = Studio(checker.spec.kind, _SHOWN).film(0)
         captures = [(take.shot.images, {reference_of(take.shot.images): take.shot.box}) for take in takes]
         write_checks(scratch / "assets" / "checks", checker, captures)
+        names = sorted(file.relative_to(scratch).as_posix() for file in scratch.rglob("*") if file.is_file())
+        write_bytes(scratch / _INVENTORY, "\n".join(names).encode())
 
 
 def write_checks(folder: Path, checker: LivenessChecker, captures: Sequence[tuple[Frames, dict[str, Any]]]) -> None:
