@@ -1,5 +1,6 @@
 """The entry point."""
 
+import io
 import logging
 import os
 import sys
@@ -47,6 +48,8 @@ def options(
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # results name users' files, in any script
     try:
         with owning_output():
             app(prog_name="kfas")

@@ -155,7 +155,7 @@ def _parse(path: Path, text: str, known: Collection[str]) -> tuple[str, list[tup
     rows: list[tuple[int, list[str]]] = [(skipped, [])]
 
     def stray_quote(before: int) -> InputError:
-        cause = "a quote is not closed, and swallows what follows. Close or remove it."
+        cause = "a quote is not closed on its line, and swallows what follows. Close or remove it."
         return InputError(f"{path}, row {before + 1}: {cause}")
 
     try:
