@@ -75,8 +75,11 @@ def test_a_urls_password_is_never_printed(kfas, rig, url):
     assert "cret" not in done.err + wrong.err
 
 
-@pytest.mark.parametrize("recording", [False, True])
-def test_a_slow_judge_gets_the_newest_frame_and_a_recorder_gets_all(rig, recording):
+@pytest.mark.parametrize(("recording", "room", "first"), [(False, 50, 20), (True, 50, 1), (True, 5, 16)])
+def test_a_slow_judge_gets_the_newest_frame_and_a_recorder_all_that_fit(
+    rig, monkeypatch, capsys, recording, room, first
+):
+    monkeypatch.setattr(cameras, "BACKLOG", room * 40 * 40 * 3)
     taken, there = threading.Event(), threading.Event()
 
     def answer(number):
@@ -89,10 +92,10 @@ def test_a_slow_judge_gets_the_newest_frame_and_a_recorder_gets_all(rig, recordi
     assert next(frames)[1]["rgb"].max() == 0
     taken.set()
     assert there.wait(5)
-    expected = list(range(1, 21)) if recording else [20]
+    expected = list(range(first, 21))
     assert [found["rgb"].max() for _, found in islice(frames, len(expected))] == expected
     frames.close()
-    assert not rig
+    assert not rig and ("15 frames were dropped" in capsys.readouterr().err) == (room == 5)
 
 
 def test_capture_outlasts_a_warm_up_and_keeps_the_clip_of_a_camera_that_stops(kfas, rig):

@@ -96,6 +96,7 @@ def test_adding_to_a_manifest_keeps_every_cell(kfas):
     assert kfas(*COMMAND).code == 0
     expected = f"{title}{header};depth;box;attack;subject;clip\r\n{row}\r\nclip-"
     assert Path("mine/manifest.csv").read_bytes().decode().startswith(expected)
+    assert Path("mine/manifest.csv").read_text().count(";'=me;") == 6
     first, *added = open_dataset("mine").captures
     assert list(first.sources) == ["rgb"]
     assert [(one.live, one.subject, list(one.frames())) for one in added] == [(True, "=me", ["rgb", "depth"])] * 6

@@ -53,6 +53,10 @@ def test_junk_in_the_files_structure_changes_no_crop(crop):
         assert seen(crop()) == right
 
 
+def test_only_its_owner_may_read_the_cache(crop):
+    assert crop().store.path.stat().st_mode & 0o777 == 0o600
+
+
 def test_damage_during_a_run_is_an_error(crop):
     crops = crop()
     spoil(crops, crops.store.path.read_bytes().index(crops.stored([0])["rgb"].tobytes()[6000:6040]), b"junk")

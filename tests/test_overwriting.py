@@ -9,7 +9,8 @@ from helpers import ROOT, rewritten
 
 from keras_fas import InputError
 from keras_fas.inference.loading import find_model
-from keras_fas.io.files import refuse_overwrite, whole
+from keras_fas.io.files import refuse_overwrite, whole, write_json
+from keras_fas.io.tables import extend_table, write_table
 from kfas_export.android_kit import MARKER, export_for, write_kit
 
 SIMULATE = ["simulate", "stereo", "data", "--subjects", 1, "--frames", 1, "--species", "print", "--size", 96, 96]
@@ -106,6 +107,33 @@ def test_the_old_folder_outlives_a_failed_replacement(kfas, monkeypatch):
     monkeypatch.setattr(os, "replace", failing)
     assert kfas(*SIMULATE, "--seed", 1, "--force").refused("Input/output")
     assert contents("data") == before and os.listdir() == ["data"]
+
+
+def test_force_replaces_a_file_only_with_a_file_and_a_folder_with_a_folder():
+    put(".", "file", "folder/file")
+    os.mkfifo("pipe")
+    for name, marker in [("folder", None), ("pipe", None), ("file", "simulated.txt")]:
+        with pytest.raises(InputError, match="is not a"):
+            refuse_overwrite(Path(name), True, marker)
+
+
+@pytest.mark.parametrize(
+    "write",
+    [
+        lambda path: write_json(path, {}),
+        lambda path: write_table(path, ["label"], [["live"]]),
+        lambda path: extend_table(path, ["precious"], [{"precious": "too"}]),
+    ],
+)
+def test_a_file_that_cannot_reach_the_disk_leaves_the_old_one(write, monkeypatch):
+    def failing(descriptor):
+        raise OSError(28, "No space left on device")
+
+    put(".", "file")
+    monkeypatch.setattr(os, "fsync", failing)
+    with pytest.raises(OSError):
+        write(Path("file"))
+    assert contents(".") == {"file": b"precious"}
 
 
 def test_the_working_folder_is_never_replaced(kfas):

@@ -84,13 +84,14 @@ class Table:
 
     def species(self, labels: Sequence[bool | None]) -> list[str]:
         """Each row's attack species, which is empty for a live row. One that contradicts the label is refused."""
-        pairs, meaning = list(zip(labels, self.column("attack"), strict=True)), {}
-        for live, cell in dict.fromkeys(pairs):
+        cells = self.column("attack")
+        for live, cell in dict.fromkeys(zip(labels, cells, strict=True)):
             if live is not None and live != says_live(cell) and not _NO_SPECIES.fullmatch(_letters(cell)):
+                index = list(zip(labels, cells, strict=True)).index((live, cell))
                 cause = f"the label is {'live' if live else 'attack'}, but the attack column says {cell!r}."
-                raise self.fault(pairs.index((live, cell)), f"{cause} Correct the label, or empty that cell.")
-            meaning[live, cell] = "" if live else cell.lower()
-        return [meaning[pair] for pair in pairs]
+                raise self.fault(index, f"{cause} Correct the label, or empty that cell.")
+        folded = {cell: cell.lower() for cell in set(cells)}
+        return ["" if live else folded[cell] for live, cell in zip(labels, cells, strict=True)]
 
 
 def _letters(cell: str) -> str:
