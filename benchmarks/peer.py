@@ -42,11 +42,14 @@ class Peer:
         extractor.input("data", pixels)
         return extractor.extract("detection_out" if name == "detection" else "softmax")[1]
 
-    def frame(self, image: np.ndarray, box: Box) -> None:
-        """The crops use the known box, so that a miss by its detector does not shorten its path."""
-        pixels = ncnn.Mat.from_pixels_resize(image, ncnn.Mat.PixelType.PIXEL_RGB2BGR, *FRAME, 221, 166)
+    def detect(self, image: np.ndarray) -> None:
+        pixels = ncnn.Mat.from_pixels_resize(image, ncnn.Mat.PixelType.PIXEL_RGB2BGR, *image.shape[1::-1], 221, 166)
         pixels.substract_mean_normalize([104.0, 117.0, 123.0], [])
         self.run("detection", pixels)
+
+    def frame(self, image: np.ndarray, box: Box) -> None:
+        """The crops use the known box, so that a miss by its detector does not shorten its path."""
+        self.detect(image)
         for name, margin in (("model_1", 2.7), ("model_2", 4.0)):
             x, y, width, height = map(int, box.square(margin))
             crop = cv2.resize(image[max(y, 0) : y + height, max(x, 0) : x + width], (80, 80))
@@ -64,8 +67,8 @@ def our_tasks(kind: str, studio: Studio, yunet: Path | None) -> tuple[dict[str, 
     stills = [shot for shot in stills if 130 <= shot.box.width <= 250]
     results = [checker.check(**shot.images) for shot in stills]
     found = [shot for shot, result in zip(stills, results, strict=True) if result.score is not None]
-    print(f"{kind}: dlib finds {sum(r.box is not None for r in results)} of {len(stills)} simulated faces")
-    batch = stacked([checker.cropper.crop(found[0].images, found[0].box, {})])
+    print(f"{kind}: our detector finds {sum(r.box is not None for r in results)} of {len(stills)} simulated faces")
+    batch = stacked([checker.cropper.crop(found[0].images, checker.cropper.find(found[0].images, {}))])
     filmed = Studio(kind, ["live"], FRAMES_PER_CLIP, studio.seed, FRAME, assets=studio.assets)
     clips = ([take.shot for take in filmed.film(subject)] for subject in range(130))
     clips = (clip for clip in clips if 130 <= clip[0].box.width <= 250 and checker.check(**clip[0].images).box)

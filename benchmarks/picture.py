@@ -25,7 +25,7 @@ studio = Studio("stereo", ["live", "print"], size=(256, 256), assets=load_assets
 figure = Figure(figsize=(10, 2), layout="constrained")
 for take, axes in zip(studio.film(args.subject), figure.subplots(1, 6).reshape(2, 3), strict=True):
     images, box = take.shot.images, take.shot.box
-    crops = {name: crop[None].astype("float32") for name, crop in checker.cropper.crop(images, box, {}).items()}
+    crops = {name: crop[None].astype("float32") for name, crop in checker.cropper.crop(images, {"right": box}).items()}
     result = checker.check(**images, box=box)
     for one, view in zip(axes, images, strict=False):
         one.imshow(images[view])

@@ -1,12 +1,14 @@
 """How often models accept the real checking sets. These sets never train a model or choose a threshold.
 
-Usage: python benchmarks/real_sets.py DATA [--multimodal MODEL] [--stereo MODEL] [--live-pairs MANIFEST]
-DATA holds depth-live, depth-flat and stereo-boards; the model card says where they come from.
+Usage: python benchmarks/real_sets.py DATA [--multimodal MODEL] [--stereo MODEL] [--sets FOLDER] [--detector dlib]
+DATA holds depth-live, depth-flat and stereo-boards. FOLDER holds further sets, named stereo-* and rgbd-*, each with
+manifest.csv and, with boxes, boxed.csv. The model card says where they come from.
 """
 
 import argparse
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from itertools import chain, permutations
 from pathlib import Path
 from typing import Any
 
@@ -15,14 +17,14 @@ import numpy as np
 
 from keras_fas import LivenessChecker
 from keras_fas.datasets.readers import open_dataset
+from keras_fas.io.streams import reference_of
 
 Arguments = dict[str, Any]
 
 
 def captures(path: Path) -> list[Arguments]:
     return [
-        c.frames()
-        | {("box" if s in ("right", "ir") or len(c.sources) == 1 else f"{s}_box"): box for s, box in c.boxes.items()}
+        c.frames() | {("box" if s == reference_of(c.sources) else f"{s}_box"): box for s, box in c.boxes.items()}
         for c in open_dataset(path).captures
     ]
 
@@ -47,30 +49,33 @@ def depth_sets(data: Path) -> Iterator[tuple[str, list[Arguments]]]:
     live, flat = captures(data / "depth-live"), captures(data / "depth-flat")
     yield "live", live
     yield "live, depth alone", [one | {"ir": None} for one in live]
-    yield "live, our detector", [one | {"box": None} for one in live]
+    yield "live, no boxes", [one | {"box": None} for one in live]
+    yield "live, depth alone, no boxes", [{"depth": one["depth"]} for one in live]
     yield "flat", flat
+    yield "flat, no boxes", [{"depth": one["depth"]} for one in flat]
     yield "flat, levelled", [levelled(one, live[5 * number % len(live)]) for number, one in enumerate(flat)]
     yield "live, depth inverted", [one | {"depth": inverted(one["depth"], one["box"])} for one in live]
 
 
-def stereo_sets(data: Path, live_pairs: Path | None) -> Iterator[tuple[str, list[Arguments]]]:
-    yield "boards", captures(data / "stereo-boards")
-    if live_pairs:
-        pairs, people = (
-            captures(live_pairs),
-            [capture.subject for capture in open_dataset(live_pairs).captures],
-        )
-        yield "live pairs", pairs
-        yield "live pairs, views swapped", [{"left": one["right"], "right": one["left"]} for one in pairs]
-        others = [(a, b) for a in range(len(pairs)) for b in range(a % 3, len(pairs), 3) if people[a] != people[b]]
-        yield (
-            "two different people",
-            [{"left": pairs[a]["left"], "right": pairs[b]["right"]} for a, b in others],
-        )
+def stereo_sets(data: Path, sets: Path | None) -> Iterator[tuple[str, list[Arguments]]]:
+    yield "boards", (boards := captures(data / "stereo-boards"))
+    yield "boards, no boxes", [one | {"box": None, "left_box": None} for one in boards]
+    if sets:
+        pairs, listed = captures(sets / "stereo-clear"), open_dataset(sets / "stereo-clear").captures
+        mixed = [(a, b) for a, b in permutations(range(len(pairs)), 2) if listed[a].subject != listed[b].subject]
+        yield "two different people", [{"left": pairs[a]["left"], "right": pairs[b]["right"]} for a, b in mixed]
 
 
-def count(model: str, sets: Iterator[tuple[str, list[Arguments]]]) -> dict[str, Counter[str]]:
-    checker = LivenessChecker.load(model)
+def further_sets(sets: Path | None, pattern: str) -> Iterator[tuple[str, list[Arguments]]]:
+    for folder in sorted(sets.glob(pattern)) if sets else ():
+        yield f"{folder.name}, no boxes", captures(folder / "manifest.csv")
+        yield folder.name, captures(folder / "boxed.csv")
+
+
+def count(
+    model: str, sets: Iterable[tuple[str, list[Arguments]]], detector: str | None = None
+) -> dict[str, Counter[str]]:
+    checker = LivenessChecker.load(model, detector=detector)
     return {name: Counter(checker.check(**one).verdict.value for one in members) for name, members in sets}
 
 
@@ -79,11 +84,12 @@ if __name__ == "__main__":
     parser.add_argument("data", type=Path)
     parser.add_argument("--multimodal", default="multimodal")
     parser.add_argument("--stereo", default="stereo")
-    parser.add_argument("--live-pairs", type=Path, help="a manifest of real live stereo pairs, with subjects")
+    parser.add_argument("--sets", type=Path)
+    parser.add_argument("--detector")
     args = parser.parse_args()
     for model, sets in (
-        (args.multimodal, depth_sets(args.data)),
-        (args.stereo, stereo_sets(args.data, args.live_pairs)),
+        (args.multimodal, chain(depth_sets(args.data), further_sets(args.sets, "rgbd-*"))),
+        (args.stereo, chain(stereo_sets(args.data, args.sets), further_sets(args.sets, "stereo-*"))),
     ):
-        for name, verdicts in count(model, sets).items() if model else ():
-            print(f"{name}: {verdicts['live']} of {verdicts.total()} accepted, {verdicts['undecided']} undecided")
+        for name, verdicts in count(model, sets, args.detector).items() if model else ():
+            print(f"{name}: {verdicts['live']} live, {verdicts['attack']} attack, {verdicts['undecided']} undecided")

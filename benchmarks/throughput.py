@@ -1,59 +1,31 @@
-"""Training rates through the real input pipeline, against the same step on one batch held in memory.
+"""The rate of `kfas train`, in turn with that of another checkout if one is named.
 
-It also times `kfas train` from its launch to the end of its first step, with the crops in the cache.
-
-Usage: python benchmarks/throughput.py STEREO_DATA MULTIMODAL_DATA
+Usage: python benchmarks/throughput.py STEREO_DATA MULTIMODAL_DATA [OTHER_CHECKOUT]
+A rate is the median of the epochs after the first, which also traces the step. The time is the whole command's.
 """
 
+import csv
 import os
 import sys
 import tempfile
-import time
+from pathlib import Path
+from statistics import median
 
-os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "1")  # as `kfas train` does
-
-import numpy as np
-import tensorflow as tf
 from common import measured
 
-from keras_fas.datasets.crops import prepare
-from keras_fas.datasets.readers import open_dataset
-from keras_fas.faces.cropping import Cropper
-from keras_fas.inference.keras_file import describe
-from keras_fas.training.architectures import ARCHITECTURES
-from keras_fas.training.pipeline import Feed
-from keras_fas.training.recipe import default_recipe
-from keras_fas.training.step_tensorflow import TensorFlowStepper
+CHECKOUTS = {"this": Path(__file__).parents[1]} | ({"other": Path(sys.argv[3])} if sys.argv[3:] else {})
+# For each architecture: which data, epochs in each stage, and rounds.
+RUNS = {"slnet-mobile": (1, 8, 3), "msfa-mobile": (2, 6, 3), "slnet": (1, 2, 1), "msfa": (2, 2, 1)}
 
-ONE_STEP = """
-import os
-from kfas_cli.main import main
-from keras_fas.utils import progress
-progress.track = lambda items, name, total: (next(items), os._exit(0)) if name.startswith("Epoch") else items
-main()
-"""
-
-for arch, data in (("slnet-mobile", 1), ("msfa-mobile", 2)):
-    with tempfile.TemporaryDirectory() as run:
-        command = ["train", sys.argv[data], "--arch", arch, "--out", run, "--force"]
-        seconds = [measured(*command, program=[sys.executable, "-c", ONE_STEP])[0] for _ in range(2)]
-    print(f"{arch}: the first step ends after {seconds[1]:.1f} s")
-for arch, data, steps in (("slnet-mobile", 1, 50), ("msfa-mobile", 2, 50), ("slnet", 1, 3)):
-    model, recipe = ARCHITECTURES[arch](), default_recipe(arch)
-    spec = describe(model, arch)
-    framing = (spec.replace(required=["depth"]) if spec.kind == "multimodal" else spec).framing
-    feed = Feed(prepare(open_dataset(sys.argv[data]).captures[:1000], Cropper(framing)), recipe)
-    stepper = TensorFlowStepper(model, feed, tf.distribute.get_strategy())
-    order = np.resize(feed.order("plain", 0), (steps, 1, feed.per_replica))
-    batch, rate = next(iter(stepper.dataset(order, 0, tf.distribute.InputContext()))), tf.constant(1e-4)
-    stepper.step(batch, rate)
-    fed, held = [], []
-    for _ in range(10 if steps > 3 else 3):  # in turn, as the load on a shared machine drifts
-        start = time.perf_counter()
-        list(stepper.epoch(order, 0))
-        fed.append(order.size / (time.perf_counter() - start))
-        start = time.perf_counter()
-        for _ in range(steps):
-            stepper.step(batch, rate).numpy()
-        held.append(order.size / (time.perf_counter() - start))
-    print(f"{arch}: {np.median(fed):.0f} captures/s, {np.median(fed) / np.median(held):.0%} of the rate in memory")
+for arch, (data, epochs, rounds) in RUNS.items():
+    rates, seconds = {name: [] for name in CHECKOUTS}, {}
+    for name, checkout in list(CHECKOUTS.items()) * rounds:
+        folders = ("", "cli", "mobile_export", "recipes")
+        os.environ["PYTHONPATH"] = os.pathsep.join(str(checkout.resolve() / folder) for folder in folders)
+        os.environ["PYTHONSAFEPATH"] = "1"
+        with tempfile.TemporaryDirectory() as run:
+            plain = ["--epochs", epochs, *(["--set", "stages=[plain]"] if arch == "msfa" else [])]
+            seconds[name] = measured("train", sys.argv[data], "--arch", arch, "--out", run, *plain)[0]
+            with Path(run, "history.csv").open() as file:
+                rates[name] += [float(row["rate"]) for row in csv.DictReader(file)][1:]
+    print(arch, *(f"{name}: {median(rates[name]):.0f} captures/s, {seconds[name]:.0f} s;" for name in CHECKOUTS))

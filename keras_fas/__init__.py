@@ -9,14 +9,16 @@ from typing import TYPE_CHECKING, Any
 from keras_fas.utils.errors import InputError
 
 if TYPE_CHECKING:
+    from keras_fas.faces.detector import FaceDetector
     from keras_fas.inference.checker import LivenessChecker
     from keras_fas.inference.verdict import Result, Verdict
     from keras_fas.io.images import read_image
 
 __version__ = "0.1.0"
-__all__ = ["InputError", "LivenessChecker", "Result", "Verdict", "read_image"]
+__all__ = ["FaceDetector", "InputError", "LivenessChecker", "Result", "Verdict", "read_image"]
 
 _HOMES = {
+    "FaceDetector": "faces.detector",
     "LivenessChecker": "inference.checker",
     "Result": "inference.verdict",
     "Verdict": "inference.verdict",

@@ -25,7 +25,9 @@ def frames(own_folder):
 
 
 def blank(path):
-    cv2.imwrite(str(path), cv2.imread(str(path), -1) * 0)
+    """Colour turns grey: black, it would count as absent."""
+    image = cv2.imread(str(path), -1)
+    cv2.imwrite(str(path), image * 0 + 90 * (image.ndim == 3))
 
 
 def recorded():

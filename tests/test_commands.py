@@ -86,12 +86,18 @@ def test_results_say_which_row_or_frame_they_are_for(kfas):
     assert kfas("predict", "stereo", "--side-by-side", video).out.endswith("(frame 2, 0.200 s)\n")
 
 
-@pytest.mark.xdist_group("rehearsal")
+@pytest.mark.xdist_group("simulated")
 def test_fine_tuning_on_one_live_person_forgets_no_attack(kfas, stereo_data):
     for _ in range(3):
         assert kfas("capture", "mine", *videos("live"), "--label", "live", "--subject", "me").code == 0
     done = kfas("train", "mine", "--init", "stereo", "--out", "run", "--epochs", 1)
     assert done.code == 0 and "split by clip" in done.err and "will not be lowered" in done.err
+    assert re.findall(r"(.*) \((\d+) live, (\d+) attack\)", done.out) == [
+        ("Your captures, before fine-tuning", "8", "0"),
+        ("Your captures, after", "8", "0"),
+        ("Our simulated dev captures, after", "1800", "1950"),
+    ]
+    assert len(rows_of("run/dev_scores.csv")) == 8
     before, after = (load_model(name, trainable=True).keras_model for name in ("stereo", "run"))
     for layer, kept in (("matcher", True), ("disparity", False)):
         assert np.array_equal(*(model.get_layer(layer).get_weights()[0] for model in (before, after))) == kept
@@ -104,22 +110,14 @@ def test_fine_tuning_on_one_live_person_forgets_no_attack(kfas, stereo_data):
     assert kfas("predict", "mine.tflite", *videos("live")).code == 0
 
 
-@pytest.mark.xdist_group("rehearsal")
-def test_calibrate_changes_only_the_threshold_and_live_data_cannot_lower_it(kfas, stereo_data):
-    shipped = load_model("stereo")
-    live = rewritten(stereo_data, "live.csv", lambda row: row if row["label"] == "live" else None)
-    assert kfas("calibrate", "stereo", live, "--out", "live.tflite").code == 0
-    assert kfas("calibrate", "stereo", stereo_data, "--out", "both.tflite").code == 0
-    assert load_model("live.tflite").threshold >= shipped.threshold != load_model("both.tflite").threshold
-    assert load_model("both.tflite").network.graph == shipped.network.graph
-
-
 def test_the_report_is_offline_keeps_names_as_text_and_shows_faces_only_on_request(kfas, stereo_data):
     name = "=<script>alert(1)</script>"
     data = rewritten(
         stereo_data,
         "odd.csv",
-        lambda row: row | {"label": "live" if row["attack"] == "cut" else "attack", "attack": name},
+        lambda row: (
+            row | ({"label": "live", "attack": ""} if row["attack"] == "cut" else {"label": "attack", "attack": name})
+        ),
     )
     model = shutil.copy(load_model("stereo", trainable=True).path, "model.keras")
     for more in ([], ["--show-mistakes"]):

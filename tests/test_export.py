@@ -87,7 +87,9 @@ def test_shipped_files_have_the_promised_interface(kfas, kind):
         json.loads(zipfile.ZipFile("copy.tflite").read("kfas.json")),
     )
     assert interpreter.get_signature_list() == {
-        "serving_default": {"inputs": sorted(spec["streams"]), "outputs": ["score"]}
+        "serving_default": {"inputs": sorted(spec["streams"]), "outputs": ["score"]},
+        **{f"propose_{kind}": {"inputs": ["image"], "outputs": ["proposals"]} for kind in ("picture", "depth")},
+        **{f"verify_{kind}": {"inputs": ["crop"], "outputs": ["face"]} for kind in ("picture", "depth")},
     }
     assert {one["dtype"] for one in interpreter.get_input_details() + interpreter.get_output_details()} == {np.float32}
     model = parse(read_model_file(Path("copy.tflite"))[0])
@@ -107,7 +109,7 @@ def test_a_run_exports_with_calibration_from_its_own_training_species(kfas, ster
         lambda train: used.extend(train.captures) or calibration_sample(train),
     )
     done = kfas("export", stereo_run, "--out", "int8.tflite")
-    assert done.code == 0 and done.out.count("on dev data") == 2
+    assert done.code == 0 and done.out.count("on dev data of yours") == 2
     assert {(c.split, c.attack) for c in used} == {("train", name) for name in ("", "print", "cut", "mobile")}
     assert kfas("evaluate", "int8.tflite", stereo_data, "--out", "int8").code == 0
     scores = [
@@ -167,7 +169,12 @@ def test_qat_and_pruning(kfas, stereo_run, monkeypatch):
 
 
 def test_subclasses_go_through_training_export_and_prediction(kfas, stereo_data):
-    assert kfas("train", stereo_data, "--arch", "own_models:every_subclass", "--epochs", 1, "--out", "run").code == 0
+    assert (
+        kfas(
+            "train", stereo_data, "--arch", "own_models:every_subclass", "--epochs", 1, "--out", "run", "--max-apcer", 1
+        ).code
+        == 0
+    )
     assert kfas("export", "run", "--out", "own.tflite").refused("--import own_models")
     assert kfas("export", "run", "--out", "own.tflite", "--import", "own_models", "--quantize", "none").code == 0
     results = (

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from keras_fas.faces.boxes import Box
 from keras_fas.faces.cropping import Cropper
-from keras_fas.faces.detection import YuNet, find_face, hog
+from keras_fas.faces.detection import YuNet, hog
 from keras_fas.faces.framing import Framing
 from keras_fas.faces.matching import locate, pattern
 from keras_fas.faces.sampling import sample, sample_smoothly, whole_frame
@@ -20,9 +20,13 @@ STEREO = Framing.for_looking(["left", "right"])
 LANDMARKS = Path("/usr/share/dlib/shape_predictor_68_face_landmarks.dat")
 
 
+def find_face(image, detector):
+    return Cropper(Framing.for_looking(["rgb"]), detector).find({"rgb": image}, {})["rgb"]
+
+
 def residual(left, right, box, registration="homography", **options):
-    cropper = Cropper(STEREO.model_copy(update={"registration": registration}), **options)
-    crops = cropper.crop({"left": left, "right": right}, box, {})
+    cropper = Cropper(STEREO.model_copy(update={"registration": registration}), hog, **options)
+    crops = cropper.crop({"left": left, "right": right}, {"right": box})
     return np.abs(crops["left"].astype(float) - crops["right"] - 2)[8:-8, 8:-8].mean()
 
 

@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 from own_models import Block, Signed
 
-from keras_fas.inference.keras_file import every_layer
+from keras_fas.layers.common import every_layer
 from keras_fas.models import MSFA, SLNet, SLNetMobile
 from keras_fas.reproduce.cost import multiply_adds
 

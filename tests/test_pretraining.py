@@ -34,7 +34,7 @@ def test_trained_runs_are_blended_and_exported_without_their_data(kfas, monkeypa
     done = kfas("pretrain", "stereo", "--out", "second")
     assert done.code == 0 and not Path("second/stereo-data").exists(), done.err
     whole, exported = (load_model(f"second/stereo{suffix}").spec for suffix in (".keras", ".tflite"))
-    assert whole.threshold == exported.threshold and whole.rehearse and exported.quantization == "int8"
+    assert whole.threshold == exported.threshold and whole.mix_simulated and exported.quantization == "int8"
     assert load_model("second/stereo.keras").keras_model.get_config()["veto"]
     trained, shipped = (
         load_model(f"second/{name}").keras_model.get_layer("matcher").get_weights()[0]

@@ -20,7 +20,9 @@ FORBIDDEN = {
     "mobile_export/kfas_export": ["kfas_cli", "kfas_recipes", "typer"],
     "recipes": ["kfas_cli", "typer"],
     "keras_fas/layers": ["tensorflow", "keras.src", "keras_fas.models"],
-    "keras_fas/models": ["tensorflow", "keras.src", "keras_fas.training", "keras_fas.inference"],
+    "keras_fas/models": ["tensorflow", "keras.src", "keras_fas.training", "keras_fas.inference.loading"],
+    "keras_fas/io": ["keras", "tensorflow", "keras_fas.faces", "keras_fas.datasets", "keras_fas.inference"],
+    "keras_fas/utils": ["tensorflow", "keras_fas.io", "keras_fas.faces", "keras_fas.datasets"],
     "keras_fas/faces": [
         "keras",
         "tensorflow",
@@ -29,7 +31,6 @@ FORBIDDEN = {
         "keras_fas.simulation",
     ],
     "keras_fas/datasets": [
-        "keras",
         "tensorflow",
         "keras_fas.evaluation",
         "keras_fas.training",
@@ -75,7 +76,7 @@ def test_light_commands_never_import_tensorflow_and_make_no_noise(command, pictu
     assert (
         done.returncode == 0
         and done.stdout
-        and not re.search(r"\| +(tensorflow|keras|numba)$", done.stderr, re.MULTILINE)
+        and not re.search(r"\| +(tensorflow|keras|numba|dlib)$", done.stderr, re.MULTILINE)
     )
     assert all(line.startswith("import time:") for line in done.stderr.splitlines())
 

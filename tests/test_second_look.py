@@ -45,7 +45,7 @@ def test_the_looks_are_zooms_about_the_centre_and_mirror_images():
 
 def test_two_looks_fit_the_views_again():
     shot = clip("stereo")[0]
-    right = Cropper(ONE_LOOK).crop(shot.images, shot.box, {})["right"]
+    right = Cropper(ONE_LOOK).crop(shot.images, {"right": shot.box})["right"]
     *refitted, only_mirrored = (
         cv2.absdiff(*look)[12:-12, 12:-12].mean() for look in further_looks(np.roll(right, 2, 1), right)[:3]
     )
@@ -54,7 +54,7 @@ def test_two_looks_fit_the_views_again():
 
 def test_the_other_cuts_show_less_and_more_of_the_frames():
     shot = clip("stereo")[0]
-    _, *cuts = Cropper(SEVERAL).cuts(shot.images, shot.box, {})
+    _, *cuts = Cropper(SEVERAL).cuts(shot.images, {"right": shot.box})
     for cut, margin in zip(cuts, (1.15 * 0.82, 1.15 * 1.25), strict=True):
         side = round(shot.box.side * margin)
         patch = cv2.getRectSubPix(shot.images["right"], (side, side), np.subtract(shot.box.centre, 0.5))
@@ -121,8 +121,8 @@ def test_a_bold_background_that_misleads_the_search_gets_a_second_try():
         np.where(face[..., None], shot.images["right"], np.roll(wall, shift, 1)[..., None]) for shift in (40, 0)
     )
     with pytest.raises(Unusable, match="same face"):
-        Cropper(ONE_LOOK).crop({"left": left, "right": right}, shot.box, {})
-    for crops in Cropper(SEVERAL).cuts({"left": left, "right": right}, shot.box, {}):
+        Cropper(ONE_LOOK).crop({"left": left, "right": right}, {"right": shot.box})
+    for crops in Cropper(SEVERAL).cuts({"left": left, "right": right}, {"right": shot.box}):
         found, a_pixel_off = (
             cv2.absdiff(one, crops["right"])[20:-20, 20:-20].mean()
             for one in (crops["left"], np.roll(crops["right"], 1, 0))
@@ -134,7 +134,7 @@ def test_evaluation_and_prediction_take_the_same_looks(stereo_data):
     model, captures = load_model("stereo"), open_dataset(stereo_data).captures
     crops = prepare(captures, model.cropper())
     evaluated = score_crops(model.network, crops).score[crops.usable]
-    predicted = [result.score for result in LivenessChecker(model).check_all(captures) if result.score is not None]
+    predicted = [result.score for (result,) in LivenessChecker(model).check_all(captures) if result.score is not None]
     np.testing.assert_array_equal(evaluated, predicted)
     checker = LivenessChecker(model)
     singly = [
@@ -153,7 +153,7 @@ def test_a_close_call_whose_file_changes_before_its_second_look_is_undecided(ste
         return np.full(len(batch["left"]), 3.0)
 
     checker = LivenessChecker(replace(load_model("stereo"), network=network))
-    (result,) = checker.check_all([capture])
+    ((result,),) = checker.check_all([capture])
     assert result.verdict == "undecided" and "changed while" in result.reason
 
 

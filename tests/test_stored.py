@@ -1,6 +1,7 @@
 """What each format version stored must keep opening, and keep its scores."""
 
 import json
+import shutil
 import zipfile
 from pathlib import Path
 
@@ -62,3 +63,14 @@ def test_a_file_with_a_second_look_has_a_version_that_older_readers_refuse(name)
 def test_a_new_key_of_the_framing_needs_a_new_version():
     keys = [len(part.model_fields) for part in (Framing, Limits, SecondLook, VideoRule)]
     assert (FORMAT_VERSION, keys) == (2, [8, 11, 6, 2])
+
+
+def test_an_unfinished_run_of_release_0_1_resumes_with_its_optimizer_and_exports(kfas, stereo_data):
+    """It was stopped after two epochs of three. The third, in release 0.1, had the loss below."""
+    stored = RunFolder(Path(shutil.copytree(V2 / "unfinished", "run"))).load_checkpoint()
+    done = kfas("train", stereo_data, "--arch", "own_models:tiny", "--out", "run", "--resume")
+    assert done.code == 0 and "Resuming after epoch 2" in done.err
+    assert float(rows_of("run/history.csv")[2]["loss"]) == pytest.approx(0.7280, abs=1e-3)
+    assert RunFolder(Path("run")).load_checkpoint().optimizer[0] == stored.optimizer[0] * 3 // 2
+    assert kfas("evaluate", "run", stereo_data).code == 0
+    assert kfas("export", "run", "--out", "run.tflite", "--quantize", "none").code == 0

@@ -6,6 +6,7 @@ import sys
 import time
 from pathlib import Path
 
+import keras
 import numpy as np
 import pytest
 from helpers import ROOT, rewritten, rows_of, start
@@ -14,31 +15,34 @@ from hypothesis import strategies as st
 from own_models import tiny
 
 from keras_fas import InputError
+from keras_fas.datasets.augment import augment, mirror
+from keras_fas.datasets.augment_stereo import mismatch
 from keras_fas.datasets.crops import prepare
+from keras_fas.datasets.feed import LIVE, MADE, Feed
 from keras_fas.datasets.readers import open_dataset
 from keras_fas.faces.cropping import Cropper
 from keras_fas.faces.framing import Framing
 from keras_fas.inference.keras_file import describe
 from keras_fas.training import train
-from keras_fas.training.augment import augment, mirror
-from keras_fas.training.augment_stereo import mismatch
+from keras_fas.training.callbacks import HardExampleMining, Progress, best_row
 from keras_fas.training.folder import RunFolder
-from keras_fas.training.loop import _best
+from keras_fas.training.learner import Learner, LearnerFeed
 from keras_fas.training.muon import orthogonalised
-from keras_fas.training.pipeline import LIVE, MADE, Feed
 from keras_fas.training.recipe import Recipe, default_recipe
-from keras_fas.training.step import Stepper, learning_rate
-from keras_fas.training.step_tensorflow import TensorFlowStepper
+from keras_fas.training.schedules import learning_rate
 
 TINY = ["--arch", "own_models:tiny", "--epochs", 12, "--batch-size", 8, "--learning-rate", 0.03]
 
 
 def test_the_papers_recipes():
     slnet, msfa = default_recipe("slnet"), default_recipe("msfa")
-    assert [learning_rate(slnet, epoch / 20) for epoch in (0, 9, 10, 14, 15)] == pytest.approx(
+    assert [float(learning_rate(slnet, 20)(epoch)) for epoch in (0, 9, 10, 14, 15)] == pytest.approx(
         [1e-2, 1e-2, 1e-3, 1e-3, 1e-4]
     )
-    assert [learning_rate(msfa, part) for part in (0, 0.5, 1)] == pytest.approx([2e-4, 1e-4, 0])
+    assert [float(learning_rate(msfa, 10)(step)) for step in (0, 5, 10)] == pytest.approx([2e-4, 1e-4, 0], abs=1e-9)
+    for schedule, last in (("cosine", 0.5), ("steps", 0.1)):
+        rate = learning_rate(Recipe(learning_rate=1, warmup=0.2, schedule=schedule), 100)
+        assert [float(rate(step)) for step in (0, 10, 20, 60)] == pytest.approx([0.02, 0.51, 1, last])
     for recipe in (slnet, msfa):
         assert recipe.batch_size == 32 and recipe.max_apcer is None
         assert not (recipe.jitter_copies or recipe.drop_streams or recipe.swap_streams or recipe.hard_mining)
@@ -48,8 +52,8 @@ def test_the_papers_recipes():
 def test_a_users_stereo_model_learns_mismatched_views_by_default(stereo_data):
     recipe = default_recipe("own_models:tiny")
     crops = prepare(open_dataset(stereo_data).captures[::2], Cropper(describe(tiny(), "tiny").framing))
-    feed = Feed(crops, recipe)
-    kinds = np.concatenate([feed.batch(crops.usable, 0, step, 0).make()[1] for step in range(20)])
+    feed = Feed(crops, recipe, length=1200)
+    kinds = np.concatenate([feed.batch(step)[1] for step in range(len(feed))])
     assert 0.03 < np.mean(kinds == MADE) < 0.09
 
 
@@ -63,16 +67,31 @@ def test_muon_keeps_a_gradients_directions_and_evens_out_their_sizes(seed, shape
 
 
 def test_the_species_head_learns_and_is_no_part_of_the_model(stereo_data):
-    import tensorflow as tf
-
-    model = tiny()
+    keras.utils.set_random_seed(0)
+    model, recipe = tiny(), Recipe(species_loss=1, learning_rate=0.05, epochs=1)
     crops = prepare(open_dataset(stereo_data).captures[:24], Cropper(describe(model, "tiny").framing))
-    feed = Feed(crops, Recipe(species_loss=1, learning_rate=0.05, epochs=1))
+    feed = LearnerFeed(crops, recipe, "plain", length=480)
     assert len({(capture.attack, kind) for capture, kind in zip(crops.captures, feed.kind, strict=True)}) == 5
-    stepper = TensorFlowStepper(model, feed, tf.distribute.get_strategy())
-    list(stepper.epoch(np.resize(feed.order("plain", 0), (20, 1, feed.per_replica)), 0))
-    bias = stepper.state[-1].numpy()
+    (learner := Learner(model, recipe)).prepare(feed)
+    learner.fit(feed, verbose=0)
+    bias = learner.state[-1].numpy()
     assert bias[MADE] < 0 < bias[LIVE] and len(model.outputs) == 1  # none is made an attack; a third are live
+
+
+def test_hardness_follows_each_captures_error_and_decides_how_often_it_is_drawn(stereo_data):
+    """The model gives every capture a 90% chance of being live, and does not learn."""
+    model, recipe = tiny(), Recipe(learning_rate=1e-30, epochs=1, batch_size=8)
+    model.layers[-1].set_weights([np.zeros((8, 1)), np.log([9.0])])
+    crops = prepare(open_dataset(stereo_data).captures[:24], Cropper(describe(model, "tiny").framing))
+    feed = LearnerFeed(crops, recipe)
+    (learner := Learner(model, recipe)).prepare(feed)
+    learner.fit(feed, callbacks=[HardExampleMining(feed)], verbose=0)
+    error, kept = np.where(feed.live, 0.1, 0.9), 0.5 ** np.bincount(feed.order, minlength=24)
+    np.testing.assert_allclose(feed.hardness, kept * 0.5 + (1 - kept) * error, atol=1e-5)
+    feed.length, feed.hardness[:] = 20_000, np.arange(24) == (hard := crops.usable[0])
+    feed.set_epoch(1)
+    others = feed.live[crops.usable].sum() - 1
+    assert np.mean(feed.order == hard) == pytest.approx(0.5 * 1.04 / (1.04 + 0.04 * others), abs=0.02)
 
 
 def test_a_mismatch_takes_the_most_similar_other_subject_and_never_its_own():
@@ -86,8 +105,8 @@ def test_a_mismatch_takes_the_most_similar_other_subject_and_never_its_own():
 
 def test_a_lucky_first_epoch_is_not_the_best_after_a_warm_up():
     history = [{"stage": 1, "dev_auc": auc, "dev_loss": loss} for auc, loss in ((0.98, 0.7), (0.97, 0.3), (0.97, 0.4))]
-    assert _best(history, Recipe()) is history[1]
-    assert _best(history[:1], Recipe()) is _best(history, default_recipe("slnet")) is history[0]
+    assert best_row(history, Recipe()) is history[1]
+    assert best_row(history[:1], Recipe()) is best_row(history, default_recipe("slnet")) is history[0]
 
 
 def test_a_mirror_swaps_the_views():
@@ -147,16 +166,6 @@ def test_a_run_learns_and_its_folder_is_whole(kfas, stereo_run, stereo_data):
         )
 
 
-def test_without_a_split_column_evaluate_leaves_out_training_subjects(kfas, stereo_data):
-    data = rewritten(stereo_data, "plain.csv", lambda row: row | {"split": ""})
-    assert kfas("train", data, "--out", "run", *TINY, "--epochs", 1).code == 0
-    assert kfas("evaluate", "run", data, "--json").json["counts"]["subjects"] == 2
-    assert kfas("evaluate", "stereo", data, "--json").json["counts"]["subjects"] == 10
-    data.write_text("".join(data.read_text().splitlines(keepends=True)[:-12]))
-    assert kfas("evaluate", "run", data).refused("has changed")
-    assert kfas("export", "run", "--out", "x.tflite").refused("has changed")
-
-
 @pytest.mark.parametrize(
     ("change", "words"),
     [
@@ -189,7 +198,7 @@ def wait_for_an_epoch(process):
 
 
 def test_a_killed_run_resumes_to_the_same_scores(kfas, stereo_data):
-    options = [*TINY, "--set", "stages=[plain,balanced]"]
+    options = [*TINY, "--set", "stages=[balanced,plain]", "--set", "species_loss=0.5"]
     process = start("train", stereo_data, "--out", "run", *options)
     wait_for_an_epoch(process)
     process.send_signal(signal.SIGKILL)
@@ -205,23 +214,23 @@ def test_a_killed_run_resumes_to_the_same_scores(kfas, stereo_data):
 
 @pytest.mark.parametrize(("fault", "code"), [("nan", 2), ("disk", 2), ("interrupt", 130)])
 def test_a_fault_keeps_the_last_good_checkpoint(kfas, stereo_data, monkeypatch, fault, code):
-    epoch = Stepper.epoch
+    begin = Progress.on_epoch_begin
 
     def full_disk(path, **arrays):
         Path(path).write_bytes(b"half")
         raise OSError(28, "No space left on device")
 
-    def faulty(self, order, number):
+    def faulty(self, number, logs=None):
         if number == 2 and fault == "interrupt":
             raise KeyboardInterrupt
         if number == 2 and fault == "nan":
             self.model.trainable_variables[-1].assign([np.nan])
         if number == 2 and fault == "disk":
             patch.setattr(np, "savez", full_disk)
-        return epoch(self, order, number)
+        return begin(self, number)
 
     with monkeypatch.context() as patch:
-        patch.setattr(Stepper, "epoch", faulty)
+        patch.setattr(Progress, "on_epoch_begin", faulty)
         assert kfas("train", stereo_data, "--out", "run", *TINY, "--epochs", 3).code == code
     checkpoint = RunFolder(Path("run")).load_checkpoint()
     assert len(checkpoint.history) == 2 and all(np.isfinite(array).all() for array in checkpoint.weights)
@@ -272,7 +281,7 @@ def test_two_workers_survive_a_kill_hold_equal_weights_and_match_one(multimodal_
     finish(workers(multimodal_data))
     chief, other = (np.load(f"worker{index}.npz") for index in (0, 1))
     np.testing.assert_array_equal(chief["weights"], other["weights"])
-    assert not np.array_equal(chief["captures"], other["captures"])
+    assert not np.array_equal(chief["drawn"], other["drawn"])
     together, alone = (
         json.loads(Path("run/metrics.json").read_text()),
         train(multimodal_data, out="alone", **SETTINGS),

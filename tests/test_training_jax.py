@@ -6,19 +6,12 @@ import subprocess
 import sys
 from pathlib import Path
 
-import numpy as np
 import pytest
 from helpers import ROOT, rows_of, start
 from own_models import tiny_depth
 
-from keras_fas.datasets.crops import cache_folder, prepare
-from keras_fas.datasets.readers import open_dataset
-from keras_fas.faces.cropping import Cropper
-from keras_fas.faces.framing import Framing
 from keras_fas.training import train
-from keras_fas.training.pipeline import Feed
-from keras_fas.training.recipe import Recipe
-from keras_fas.training.workers import Workers
+from keras_fas.training.devices import find_devices
 
 TRAIN = """
 import json, sys
@@ -72,11 +65,10 @@ def test_what_needs_tensorflow_is_refused_on_jax_before_any_work(command):
     assert not list(Path().glob("**/*-data"))
 
 
-def test_workers_give_each_batch_whole_and_in_order_and_leave_no_crops(multimodal_data):
-    crops = prepare(open_dataset(multimodal_data).captures[:40], Cropper(Framing.for_looking(["rgb", "depth"])), 2)
-    workers = Workers(feed := Feed(crops, Recipe(batch_size=4)))
-    order = np.resize(feed.order("plain", 0), (3 * workers.slots + 1, 1, 4))
-    for step, batch in zip(range(len(order)), workers.batches(order, 5), strict=True):
-        np.testing.assert_equal(batch, feed.batch(order[step, 0], 5, step, 0).make())
-    del workers
-    assert not list(cache_folder().glob("*/*.npy"))
+def test_batches_made_in_other_processes_train_to_the_same_scores(multimodal_data, monkeypatch):
+    """With a GPU, that is how they are made."""
+    settings = {"arch": "own_models:tiny_depth", "epochs": 3, "batch_size": 32}
+    train(multimodal_data, out="alone", **settings)
+    monkeypatch.setattr(find_devices(), "feeding", {"workers": 2, "use_multiprocessing": True})
+    train(multimodal_data, out="helped", **settings)
+    assert rows_of("helped/test_scores.csv") == rows_of("alone/test_scores.csv")

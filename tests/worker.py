@@ -12,24 +12,22 @@ if __name__ == "__main__":
     import numpy as np
     import tensorflow as tf
 
-    from keras_fas.training import devices, loop, pipeline, train
+    from keras_fas.training import devices, stages, train
 
     if not sys.argv[2]:
         cpu = tf.config.list_physical_devices("CPU")[0]
         tf.config.set_logical_device_configuration(cpu, [tf.config.LogicalDeviceConfiguration()] * 2)
-        devices.find_devices = lambda: devices.TensorFlowDevices(tf.distribute.MirroredStrategy(["CPU:0", "CPU:1"]))
-    seen, run, batch = [], loop.Loop.run, pipeline.Feed.batch
-    pipeline.Feed.batch = lambda self, captures, *place: seen.extend(captures) or batch(self, captures, *place)
+        devices.find_devices = lambda: devices.Replicas(tf.distribute.MirroredStrategy(["CPU:0", "CPU:1"]))
+    fit_stages = stages.fit_stages
 
-    def noting(self, checkpoint):
-        history = run(self, checkpoint)
-        weights = np.concatenate([weight.ravel() for weight in self.stepper.model.get_weights()])
+    def noting(learner, *arguments):
+        history = fit_stages(learner, *arguments)
         np.savez(
             f"worker{json.loads(sys.argv[2])['task']['index'] if sys.argv[2] else 0}",
-            weights=weights,
-            captures=seen,
+            weights=np.concatenate([weight.ravel() for weight in learner.network.get_weights()]),
+            drawn=learner.errors.sums.value.values[0].numpy()[:, 1],  # this replica's share of the last epoch
         )
         return history
 
-    loop.Loop.run = noting
+    stages.fit_stages = noting
     train(sys.argv[1], out="run", resume=True, **SETTINGS)

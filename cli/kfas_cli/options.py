@@ -43,7 +43,15 @@ Assignments = Annotated[
 LiveLabel = Annotated[str | None, Option(metavar="0|1", help="Which value is live, if the labels are 0 and 1.")]
 DepthUnit = Annotated[str | None, Option(help="mm (default), cm, m, or the millimetres in one step of depth.")]
 Landmarks = Annotated[Path | None, Option(help="dlib's 68-landmark file, for SLNet's published alignment.")]
-Detector = Annotated[Path | None, Option(help="A YuNet .onnx file, to use in place of dlib's detector.")]
+Detector = Annotated[
+    Path | None, Option(metavar="dlib|FILE.onnx", help="dlib's detector, or a YuNet file, in place of ours.")
+]
+MaxApcer = Annotated[
+    float | None,
+    Option(
+        metavar="SHARE", help="Fit the threshold to this APCER. A pretrained one falls only if your attacks bound it."
+    ),
+]
 Mistakes = Annotated[
     bool, Option("--show-mistakes", help="Put pictures of the worst mistakes, with faces, in the report.")
 ]

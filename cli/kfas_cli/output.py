@@ -27,6 +27,16 @@ def print_next(*words: str | Path) -> None:
     print("Next: kfas", *(quote(str(word)) for word in words))
 
 
+def print_rates(rows: dict[str, dict[str, Any] | None]) -> None:
+    """One line for each set of error rates that there is."""
+    from keras_fas.evaluation.metrics import headline
+
+    for title, rates in rows.items():
+        if rates:
+            counts = f"{rates['counts']['live']} live, {rates['counts']['attack']} attack"
+            print(f"{title} ({counts}): {headline(rates)}, threshold {rates['threshold']:.3f}")
+
+
 def print_metrics(metrics: dict[str, Any]) -> None:
     from keras_fas.evaluation.metrics import percent
 

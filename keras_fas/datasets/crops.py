@@ -63,9 +63,8 @@ class _Store:
     """One SQLite file for each way of cropping. A row holds a crop, or the reason why there is none."""
 
     def __init__(self, cropper: Cropper) -> None:
-        detector = (
-            "hog" if cropper.detector is hog else _stamp(getattr(cropper.detector, "path", None)) or os.urandom(8)
-        )
+        known = "dlib" if cropper.detector is hog else _stamp(getattr(cropper.detector, "path", None))
+        detector = known or getattr(cropper.detector, "fingerprint", None) or os.urandom(8)
         setting = repr((_VERSION, cropper.framing.model_dump_json(), detector, _stamp(cropper.landmarks)))
         self.path = cache_folder() / f"crops-{hashlib.sha256(setting.encode()).hexdigest()[:16]}.sqlite"
         self.cropper = cropper
@@ -136,10 +135,6 @@ class CropSet:
         """A float32 batch. Only close calls need it, so it is not cached."""
         return _floats(self.captures[index].other_cuts(self.store.cropper))
 
-    def pixels_of(self, indices: np.ndarray) -> "CropSet":
-        """A subset that knows only where its crops are, and so is quick to send to another process."""
-        return replace(self, captures=[], rows=self.rows[indices], reasons=[])
-
     def subset(self, indices: Sequence[int] | np.ndarray) -> "CropSet":
         captures, reasons = [self.captures[i] for i in indices], [self.reasons[i] for i in indices]
         return replace(self, captures=captures, rows=self.rows[np.asarray(indices, int)], reasons=reasons)
@@ -157,17 +152,17 @@ def _crop(cropper: Cropper, copies: int, capture: Capture) -> list[tuple[str, by
     """The plain crop, then copies from jittered boxes. The jitter depends on the pixels alone."""
     frames = capture.frames()
     try:
-        box = cropper.find(frames, capture.boxes, capture.cropped)
-        made = [cropper.crop(frames, box, capture.boxes)]
+        boxes = cropper.find(frames, capture.boxes, capture.cropped)
+        made = [cropper.crop(frames, boxes)]
     except Unusable as reason:
         return [(str(reason), b"")] * copies
     except InputError as error:
         raise InputError(f"{capture.where}: {error}") from None
     seed = sum(int(crop.sum()) for crop in made[0].values())
     for copy in range(1, copies):
-        boxes = {name: jitter(own, seed * 256 + copy) for name, own in capture.boxes.items()}
+        moved = {name: jitter(box, seed * 256 + copy) for name, box in boxes.items()}
         try:
-            made.append(cropper.crop(frames, jitter(box, seed * 256 + copy), boxes) if box else {})
+            made.append(cropper.crop(frames, moved) if moved else {})
         except Unusable:
             made.append({})
     record = record_type(cropper.framing)

@@ -45,7 +45,7 @@ def _species(capture: Capture) -> str:
 
 
 def _crops(cropper: Cropper, capture: Capture, frames: dict[str, np.ndarray]) -> Crops:
-    return cropper.crop(frames, cropper.find(frames, capture.boxes, capture.cropped), capture.boxes)
+    return cropper.crop(frames, cropper.find(frames, capture.boxes, capture.cropped))
 
 
 def _examine(cropper: Cropper, capture: Capture) -> tuple[str, str, list[bytes]]:

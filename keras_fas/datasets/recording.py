@@ -22,6 +22,7 @@ from keras_fas.io.tables import extend_table, read_table, says_live
 from keras_fas.utils.errors import InputError, Unusable, unknown
 from keras_fas.utils.progress import say
 
+Cells = dict[str, str]
 _BACKLOG = 4  # captures waiting to be written, before reading waits too
 
 
@@ -58,7 +59,7 @@ def record(
         raise InputError(f"{manifest} does not hold {kind} captures. Record into another folder.")
     known = {"label": label, "attack": attack, "subject": subject, "clip": clip}
     judged = _judged(chain([first], moments), Cropper(Framing.for_looking(first[1]), detector), box)
-    writes: list[tuple[Future[dict[str, str]], str, str]] = []
+    writes: list[tuple[Future[Cells], Cells, str]] = []
     error: BaseException | None = None
     with whole(out / clip) as folder:
         folder.mkdir()
@@ -74,9 +75,7 @@ def record(
         written = [(write.result(), face, reason) for write, face, reason in writes if not write.exception()]
         if error and not written:
             raise error
-    rows = [
-        {name: f"{clip}/{file}" for name, file in files.items()} | {"box": face} | known for files, face, _ in written
-    ]
+    rows = [{name: f"{clip}/{file}" for name, file in files.items()} | face | known for files, face, _ in written]
     with FileLock(out / ".lock"):
         try:
             extend_table(manifest, COLUMNS, rows)
@@ -86,20 +85,20 @@ def record(
     return Recording(manifest, len(rows), Counter(reason for _, _, reason in written if reason), error)
 
 
-def _judged(moments: Iterable[Moment], cropper: Cropper, box: Box | None) -> Iterator[tuple[Frames, str, str]]:
-    """Each moment's frames, with its face's box or else the reason why it is unusable."""
+def _judged(moments: Iterable[Moment], cropper: Cropper, box: Box | None) -> Iterator[tuple[Frames, Cells, str]]:
+    """Each moment's frames, with its face's boxes or else the reason why it is unusable."""
     said = set()
     for when, frames in moments:
         try:
             face = cropper.find(frames, {reference_of(frames): box} if box else {})
-            cropper.crop(frames, face, {})
+            cropper.crop(frames, face)
         except Unusable as reason:
             if str(reason) not in said:
                 said.add(str(reason))
                 say(f"At {when:.1f} s, unusable: {reason}.")
-            yield frames, "", str(reason)
+            yield frames, {"box": ""}, str(reason)
         else:
-            yield frames, str(face), ""
+            yield frames, {"left_box" if name == "left" else "box": str(own) for name, own in face.items()}, ""
 
 
 def _write(folder: Path, number: int, frames: Frames) -> dict[str, str]:

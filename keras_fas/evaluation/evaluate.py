@@ -41,12 +41,14 @@ class Evaluation:
 def _held_out(model: LoadedModel, dataset: Dataset, protocol: str, own: bool) -> list[Capture]:
     """The test split if the list has splits or is the model's `own` training list; otherwise every capture."""
     rule = get_protocol(protocol)
-    if dataset.captures[0].split or own:
+    if dataset.has_splits or own:
         captures = rule.split(dataset, model.spec.split_by).test
     else:
         captures = rule.tested(dataset.labelled(), dataset)
     if not captures:
         raise InputError(f"{dataset.path} has no test captures. Mark some rows test, or use other data.")
+    if not own:
+        model.spec.require_unseen(captures)
     return captures
 
 

@@ -21,7 +21,7 @@ class Protocol:
     official: bool = False  # the data set must bring its own splits
 
     def split(self, dataset: Dataset, by: str = "subject") -> Splits:
-        if self.official and not dataset.captures[0].split:
+        if self.official and not dataset.has_splits:
             raise InputError(f"{dataset.path} has no splits of its own. Add a split column, or use protocol default.")
         splits = divide(dataset.labelled(), by)
         return Splits(

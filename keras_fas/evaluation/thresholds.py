@@ -1,7 +1,11 @@
 """Choosing a threshold from dev scores. A score equal to the threshold is accepted."""
 
-import numpy as np
+import math
 
+import numpy as np
+from scipy.special import betaincinv
+
+from keras_fas.evaluation.intervals import CONFIDENCE
 from keras_fas.evaluation.scores import Scores
 from keras_fas.utils.errors import InputError
 
@@ -43,3 +47,18 @@ def choose_threshold(dev: Scores, max_apcer: float | None = MAX_APCER) -> float:
     must_fail = max(scores[min(int(max_apcer * len(scores) + 1e-9), len(scores) - 1)] for scores in ranked)
     cuts = _cuts(dev.score)
     return max(threshold, float(cuts[np.searchsorted(cuts, must_fail, "right")]))
+
+
+def clips_needed(max_apcer: float) -> int:
+    """How many attacks must all fail to show that their rate is at most this."""
+    return math.ceil(math.log(1 - CONFIDENCE) / math.log1p(-max_apcer)) if max_apcer < 1 else 1
+
+
+def bounding_threshold(attacks: np.ndarray, max_apcer: float) -> float:
+    """The lowest threshold at which the upper Clopper-Pearson bound of APCER is `max_apcer` at most, or infinity.
+
+    `attacks` has one score for each independent presentation. The bound is one-sided.
+    """
+    accepted = np.arange(len(attacks))
+    allowed = np.flatnonzero(betaincinv(accepted + 1, len(attacks) - accepted, CONFIDENCE) <= max_apcer)
+    return float(np.nextafter(np.sort(attacks)[::-1][allowed[-1]], np.inf)) if len(allowed) else math.inf

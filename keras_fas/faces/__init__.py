@@ -1,1 +1,1 @@
-"""From frames to the crops that a model takes: detect, track, register, crop, and check."""
+"""From frames to the crops that a model takes: detect, register, crop, and check."""

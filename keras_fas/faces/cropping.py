@@ -1,20 +1,22 @@
 """The one way from frames to a model's input: for training, evaluation, calibration and prediction."""
 
-from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
 
 from keras_fas.faces import guards
 from keras_fas.faces.boxes import Box
-from keras_fas.faces.detection import Detector, find_face, hog
+from keras_fas.faces.detection import Detector
+from keras_fas.faces.detector import FaceDetector
+from keras_fas.faces.finding import Boxes, find_faces, main_face
 from keras_fas.faces.framing import Framing
 from keras_fas.faces.landmarks import eye_corner, load_predictor
 from keras_fas.faces.registration import MIDDLE, WHOLE, Part, View, find_in_left, fit
 from keras_fas.faces.sampling import sample, sample_smoothly, whole_frame
 from keras_fas.io.streams import CHANNELS, Frames, depth_kind_of, reference_of
-from keras_fas.utils.errors import InputError, NoFace, Unusable
+from keras_fas.utils.errors import InputError, Unusable
 
 Crops = dict[str, np.ndarray]
 
@@ -30,7 +32,7 @@ class Cropper:
     """The methods take frames from `streams.standardise`, and raise `Unusable` when in doubt."""
 
     framing: Framing
-    detector: Detector = hog
+    detector: Detector = field(default_factory=FaceDetector)
     landmarks: Path | None = None
 
     def __post_init__(self) -> None:
@@ -49,31 +51,34 @@ class Cropper:
         if missing or not set(frames) & set(self.framing.streams):
             raise Unusable(f"this model gives no verdict without {' and '.join(missing or self.framing.streams)}")
 
-    def find(self, frames: Frames, boxes: Mapping[str, Box], cropped: bool = False) -> Box | None:
-        """The face in the reference stream: the given box, or else the detector's. None for `cropped` frames."""
-        return None if cropped else boxes.get(reference_of(frames)) or self.detect(frames)
-
-    def detect(self, frames: Frames) -> Box:
+    def find_all(self, frames: Frames, given: Boxes, cropped: bool = False) -> list[Boxes]:
+        """Each face's boxes: those `given`, or else the detector's. Frames that are `cropped` already have none."""
+        if cropped or reference_of(frames) in given:
+            return [{} if cropped else given]
         self._check_streams(frames)  # a wrong stream explains more than a missing face
-        if (reference := reference_of(frames)) == "depth":
-            raise NoFace("no face can be found in depth alone: give its box, or add rgb or ir")
-        return find_face(frames[reference], self.detector)
+        return [{**face, **given} for face in find_faces(frames, self.detector)]
 
-    def crop(self, frames: Frames, box: Box | None, boxes: Mapping[str, Box]) -> Crops:
+    def find(self, frames: Frames, given: Boxes, cropped: bool = False) -> Boxes:
+        """The boxes of the one face that the capture is about."""
+        faces = self.find_all(frames, given, cropped)
+        return faces[0] if cropped else main_face(faces, frames)
+
+    def crop(self, frames: Frames, boxes: Boxes) -> Crops:
         """Raw crops of shape (size, size, channels) for each stream of the model; zeros for an absent one.
 
-        `box` is None for frames that are face crops already. `boxes` has the other streams' own boxes.
+        An optional stream that is too dark to show anything counts as absent.
         """
-        return next(self.cuts(frames, box, boxes))
+        return next(self.cuts(frames, boxes))
 
-    def cuts(self, frames: Frames, box: Box | None, boxes: Mapping[str, Box]) -> Iterator[Crops]:
+    def cuts(self, frames: Frames, boxes: Boxes) -> Iterator[Crops]:
         """What `crop` gives, and then, made only if they are taken, the crops at a second look's other margins."""
         self._check_streams(frames)
+        box = boxes.get(reference_of(frames))
         if self.framing.kind == "stereo":
             return self._stereo(frames["left"], frames["right"], box or whole_frame(frames["right"]), boxes.get("left"))
         return iter([self._multimodal(frames, box, boxes)])
 
-    def _multimodal(self, frames: Frames, box: Box | None, boxes: Mapping[str, Box]) -> Crops:
+    def _multimodal(self, frames: Frames, box: Box | None, boxes: Boxes) -> Crops:
         size, limits, reference = self.framing.crop_size, self.framing.limits, reference_of(frames)
         if box:
             guards.check_box(reference, box, frames[reference], limits, limits.min_face)
@@ -92,10 +97,16 @@ class Cropper:
                 region = face.grown(self.framing.margin)
             if name == "depth":  # never averaged, which would invent distances at holes and edges
                 guards.check_depth(crop := sample(image, region, size, size), limits)
+            elif guards.is_dark(crop := sample_smoothly(image, region, size)) and self._is_optional(name):
+                crop = 0 * crop
             else:
-                guards.check_picture(name, crop := sample_smoothly(image, region, size), limits)
+                guards.check_picture(name, crop, limits)
             crops[name] = crop.reshape(size, size, -1)
         return crops
+
+    def _is_optional(self, stream: str) -> bool:
+        """With no model, nothing is required, and depth stands for what a model would need."""
+        return stream not in self.framing.required and bool(self.framing.required or "depth" in self.framing.streams)
 
     def _stereo(self, left: np.ndarray, right: np.ndarray, box: Box, hint: Box | None) -> Iterator[Crops]:
         size, margin, limits = self.framing.crop_size, self.framing.margin, self.framing.limits
@@ -118,7 +129,7 @@ class Cropper:
         if not match >= limits.min_match:
             raise Unusable("the two views do not show the same face")
         if self.framing.registration == "landmarks" and self.landmarks:
-            left_face = hint or find_face(left, self.detector)
+            left_face = hint or main_face(find_faces({"rgb": left}, self.detector), {"rgb": left})["rgb"]
             shift = np.subtract(eye_corner(left, left_face, self.landmarks), eye_corner(right, box, self.landmarks))
             guards.check_box("left", moved := box.shifted(*shift.tolist()), left, limits, limits.min_face)
             left_crop = View(left, moved.square(margin), size, 1.1).crop()

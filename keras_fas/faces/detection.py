@@ -1,6 +1,5 @@
-"""Face detectors. A detector is any function from an 8-bit grey or RGB image to a list of boxes."""
+"""The detectors that may take the place of ours. One is any function from an 8-bit grey or RGB image to boxes."""
 
-import threading
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cache
@@ -11,13 +10,14 @@ import cv2
 import numpy as np
 
 from keras_fas.faces.boxes import Box
-from keras_fas.utils.errors import InputError, NoFace, Unusable
+from keras_fas.faces.detector import FaceDetector
+from keras_fas.utils.errors import InputError
+from keras_fas.utils.forking import fork_safe_lock
 
-Detector = Callable[[np.ndarray], Sequence[Sequence[float]]]
+Detector = Callable[[np.ndarray], Sequence[Sequence[float]] | None]
 
-SIMILAR_SIZE = 0.7  # a second face at least this share of the largest one's side makes a frame ambiguous
 _HOG_WINDOW = 80
-_lock = threading.Lock()  # neither dlib's detector nor OpenCV's may be shared between threads
+_lock = fork_safe_lock()  # neither dlib's detector nor OpenCV's may be shared between threads
 
 
 def _resized(image: np.ndarray, scale: float) -> np.ndarray:
@@ -61,7 +61,9 @@ def _yunet(path: Path) -> Any:
     try:
         return cv2.FaceDetectorYN.create(str(path), "", (64, 64), 0.8)
     except cv2.error:
-        raise InputError(f"{path} is not a YuNet model. Give the .onnx file for cv2.FaceDetectorYN.") from None
+        raise InputError(
+            f"{path} is not a YuNet model. Give --detector dlib, or cv2.FaceDetectorYN's .onnx file."
+        ) from None
 
 
 @dataclass(frozen=True)
@@ -85,8 +87,10 @@ class YuNet:
 
 
 def as_detector(detector: Detector | str | Path | None) -> Detector:
-    """None is dlib's detector, and a path is a YuNet file."""
-    return YuNet(Path(detector)) if isinstance(detector, str | Path) else detector or hog
+    """None is our own, `dlib` is dlib's, and any other name is a YuNet file."""
+    if isinstance(detector, str | Path):
+        return hog if str(detector).lower() == "dlib" else YuNet(Path(detector))
+    return FaceDetector() if detector is None else detector
 
 
 def visible(image: np.ndarray) -> np.ndarray:
@@ -97,12 +101,15 @@ def visible(image: np.ndarray) -> np.ndarray:
     return cv2.convertScaleAbs(cv2.sqrt(image.astype(np.float32)), alpha=255 / level**0.5)
 
 
-def find_face(image: np.ndarray, detector: Detector) -> Box:
-    """The one face that the frame is about."""
-    faces = sorted((Box.parse(box) for box in detector(visible(image))), key=lambda box: -box.side)
-    if not faces:
-        raise NoFace("no face was found")
-    rivals = [face for face in faces[1:] if face.share_inside(faces[0]) < 0.6]
-    if rivals and rivals[0].side >= SIMILAR_SIZE * faces[0].side:
-        raise Unusable("there are several faces of similar size")
-    return faces[0].rounded()
+def detect(detector: Detector, image: np.ndarray, stream: str) -> list[Box]:
+    """The faces in one stream's frame, largest first. Only our own detector looks at depth, and only if metric."""
+    found: Sequence[Sequence[float]] | None
+    if isinstance(detector, FaceDetector):
+        found = None if stream == "depth" and image.dtype == np.uint8 else detector(image, stream)
+    else:
+        found = None if stream == "depth" else detector(visible(image))
+    faces: list[Box] = []
+    for box in sorted(map(Box.parse, () if found is None else found), key=lambda box: -box.side):
+        if all(box.share_inside(larger) < 0.6 for larger in faces):
+            faces.append(box)
+    return [face.rounded() for face in faces]

@@ -9,6 +9,7 @@ from keras_fas.faces.sampling import sample, whole_frame
 from keras_fas.utils.errors import Unusable
 
 _COMPARED = 16
+_DARK = 20  # mean level of the middle of a face, in grey levels or sensor counts
 
 
 def _middle(crop: np.ndarray) -> np.ndarray:
@@ -21,6 +22,11 @@ def check_box(stream: str, box: Box, image: np.ndarray, limits: Limits, smallest
         raise Unusable(f"the face is too small in {stream}: {box.side:.0f} px, and {smallest:.0f} are needed")
     if box.square().share_inside(whole_frame(image)) < limits.min_inside:
         raise Unusable(f"the face box lies outside the {stream} frame")
+
+
+def is_dark(crop: np.ndarray) -> bool:
+    """Whether colour or infrared is too dark to show anything."""
+    return cv2.mean(_middle(crop[..., 1] if crop.ndim == 3 else crop))[0] < _DARK
 
 
 def check_picture(stream: str, crop: np.ndarray, limits: Limits) -> None:

@@ -1,4 +1,4 @@
-"""Finding a face again, in the other view or the next frame, by its pattern of local contrast."""
+"""Finding a face again, in the other view, by its pattern of local contrast."""
 
 import cv2
 import numpy as np

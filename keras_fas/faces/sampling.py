@@ -1,8 +1,12 @@
 """Reading a grid of pixels from a frame, in arithmetic that Kotlin repeats exactly without OpenCV."""
 
+import cv2
 import numpy as np
 
 from keras_fas.faces.boxes import Box
+from keras_fas.utils.errors import InputError
+
+_TURNS = {90: cv2.ROTATE_90_CLOCKWISE, 180: cv2.ROTATE_180, 270: cv2.ROTATE_90_COUNTERCLOCKWISE}
 
 
 def _positions(start: float, length: float, count: int) -> np.ndarray:
@@ -31,3 +35,15 @@ def sample_smoothly(image: np.ndarray, region: Box, size: int) -> np.ndarray:
 
 def whole_frame(image: np.ndarray) -> Box:
     return Box(0, 0, image.shape[1], image.shape[0])
+
+
+def quarter_turns(rotation: object) -> int:
+    """A clockwise rotation as 0, 90, 180 or 270 degrees."""
+    if rotation not in range(-360, 361, 90):
+        raise InputError(f"The rotation {rotation!r} is no quarter turn. Give 0, 90, 180 or 270 degrees clockwise.")
+    return int(rotation) % 360  # type: ignore[call-overload]
+
+
+def upright(image: np.ndarray, rotation: int) -> np.ndarray:
+    """The frame, turned clockwise by this many degrees."""
+    return cv2.rotate(image, _TURNS[turn]) if (turn := quarter_turns(rotation)) else image

@@ -19,6 +19,7 @@ from keras_fas.faces.framing import MOBILE_MARGIN
 from keras_fas.inference.spec import MAX_MODEL_BYTES, ModelSpec, with_spec
 from keras_fas.io.files import write_bytes
 from keras_fas.io.streams import CHANNELS, STREAMS, kind_of
+from keras_fas.layers.common import every_layer
 from keras_fas.utils.errors import InputError
 
 _UNSAFE = {"Lambda", "__lambda__", "TFSMLayer", "TorchModuleWrapper"}
@@ -62,7 +63,7 @@ def describe(model: keras.Model, name: object) -> ModelSpec:
     if not shaped or [tuple(output.shape[1:]) for output in model.outputs] != [(1,)]:
         raise InputError(
             f"{name} is not a liveness model. It needs square inputs of one size, named left and right or "
-            "rgb, depth and ir, and one output of shape (batch, 1)."
+            f"rgb, depth and ir, and one output of shape (batch, 1). Its inputs are {inputs or 'not known'}."
         )
     streams = tuple(stream for stream in STREAMS if stream in inputs)
     stereo = kind_of(streams) == "stereo"
@@ -75,20 +76,12 @@ def describe(model: keras.Model, name: object) -> ModelSpec:
     )  # fmt: skip
 
 
-def every_layer(layer: Any) -> Iterator[keras.Layer]:
-    """The layer and those nested in it, found through their attributes."""
-    seen, pending = set(), [layer]
-    while pending:
-        if id(current := pending.pop()) not in seen:
-            seen.add(id(current))
-            yield current
-            held = current.layers if isinstance(current, keras.Model) else list(vars(current).values())
-            for value in held:
-                pending += [
-                    one
-                    for one in (value if isinstance(value, list | tuple) else [value])
-                    if isinstance(one, keras.Layer)
-                ]
+def spec_of(model: keras.Model) -> ModelSpec:
+    """The spec of a model that the user holds: its own, or else what its class and inputs imply."""
+    if not isinstance(model, keras.Model):
+        raise InputError(f"{model!r} is not a Keras model. Give one, such as LivenessModel.from_preset('stereo').")
+    implied = describe(model, f"The model {model.name}").replace(architecture=getattr(model, "architecture", "custom"))
+    return getattr(model, "spec", None) or implied
 
 
 def save(model: keras.Model, spec: ModelSpec, path: Path) -> None:

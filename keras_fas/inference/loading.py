@@ -9,7 +9,7 @@ from typing import Any
 
 from keras_fas import pretrained
 from keras_fas.faces.cropping import Cropper
-from keras_fas.faces.detection import Detector, as_detector
+from keras_fas.faces.detection import Detector
 from keras_fas.inference.litert import LiteRTNetwork
 from keras_fas.inference.looks import Network
 from keras_fas.inference.spec import ModelSpec, read_model_file
@@ -33,7 +33,7 @@ class LoadedModel:
         return self.spec.threshold
 
     def cropper(self, detector: Detector | str | Path | None = None, landmarks: str | Path | None = None) -> Cropper:
-        return Cropper(self.spec.framing, as_detector(detector), Path(landmarks) if landmarks else None)
+        return self.spec.cropper(detector, landmarks, getattr(self.network, "signatures", None))
 
     @property
     def keras_model(self) -> Any:
@@ -79,5 +79,5 @@ def load_model(model: str | Path, imports: Sequence[str] = (), trainable: bool =
         from keras_fas.inference import keras_file
 
         network = keras_file.load(path, [import_user_module(name) for name in imports])
-    implied = keras_file.describe(network, path)
-    return LoadedModel(path, spec or implied, keras_file.KerasNetwork(network))
+    keras_file.describe(network, path)
+    return LoadedModel(path, spec or keras_file.spec_of(network), keras_file.KerasNetwork(network))

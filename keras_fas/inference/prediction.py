@@ -18,33 +18,32 @@ About = dict[str, Any]  # which row or frame a result is for
 
 
 def from_sources(
-    checker: LivenessChecker,
-    sources: Mapping[str, str],
-    boxes: Mapping[str, str],
-    depth_unit: str,
-    folder_rate: float,
-) -> Iterator[tuple[About, Result]]:
-    """One result for images; one for each frame, under the video rule, for anything else."""
+    checker: LivenessChecker, sources: Mapping[str, str], boxes: Mapping[str, str], depth_unit: str,
+    folder_rate: float, rotation: int = 0, all_faces: bool = False,
+) -> Iterator[tuple[About, list[Result]]]:  # fmt: skip
+    """The results of one capture for images; of each frame, under the video rule, for anything else."""
     named = ", ".join(map(without_password, sources.values()))
     if any(map(is_stream, sources.values())):
         video = checker.video()
         with closing(moments(sources, depth_unit, folder_rate)) as found:
             for number, (when, frames) in enumerate(found):
                 try:
-                    yield {"frame": number, "time": round(when, 6)}, video.check(timestamp=when, **frames, **boxes)
+                    results = video.judge_faces({**frames, **boxes, "rotation": rotation}, when, all_faces)
+                    yield {"frame": number, "time": round(when, 6)}, results
                 except InputError as error:
                     raise InputError(f"{named}, frame {number}: {error}") from None
         return
     frames = split_views({name: read_stream(path, name, depth_unit) for name, path in sources.items()})
     try:
-        yield {}, checker.judge(*checker.gather(**frames, **boxes))
+        yield {}, checker.judge_faces(*checker.gather(rotation, **frames, **boxes), all_faces)
     except InputError as error:
         raise InputError(f"{named}: {error}") from None
 
 
 def from_list(
-    checker: LivenessChecker, path: Path, depth_unit: str, submission: Path | None, force: bool
-) -> Iterator[tuple[About, Result]]:
+    checker: LivenessChecker, path: Path, depth_unit: str, submission: Path | None, force: bool,
+    rotation: int = 0, all_faces: bool = False,
+) -> Iterator[tuple[About, list[Result]]]:  # fmt: skip
     """Rows count from 1, without the header. The frames sampled from one line of a list share its row."""
     from keras_fas.datasets.readers import ReadOptions, open_dataset
     from keras_fas.inference.submission import write_submission
@@ -56,14 +55,16 @@ def from_list(
     dataset = open_dataset(path, ReadOptions(depth_unit=depth_unit, labels=False))
     checker.spec.require_dataset(dataset)
     results, row, last = [], 0, None
-    for capture, result in zip(dataset.captures, checker.check_all(dataset.captures), strict=True):
+    for capture in dataset.captures:
+        capture.rotation = rotation
+    for capture, faces in zip(dataset.captures, checker.check_all(dataset.captures, all_faces), strict=True):
         row, last = row + (capture.where != last), capture.where
         streams = capture.sources
         source = streams[reference_of(streams)] if streams.keys() - {"left"} else streams.get("left")
         about: About = {"row": row, "source": source and source.path}
         if source and source.frame is not None:
             about["frame"] = source.frame
-        results.append(result)
-        yield about, result
+        results.append(faces[0])
+        yield about, faces
     if submission:
         write_submission(submission, dataset.captures, results)

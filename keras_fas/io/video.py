@@ -61,6 +61,7 @@ def _decoded(container: "InputContainer", stream: "VideoStream") -> Iterator["Vi
     """The frames in order, and None where one is damaged."""
     import av
 
+    failure = av.FFmpegError  # looked up now: when Python exits, an unfinished reader outlives the module
     keyed = False  # a recording may start between key frames, with packets that cannot be decoded
     try:
         for packet in container.demux(stream):
@@ -70,7 +71,7 @@ def _decoded(container: "InputContainer", stream: "VideoStream") -> Iterator["Vi
             elif packet.size or packet.dts is None:  # an empty packet with a time is a dropped frame, not the end
                 with suppress(*() if keyed else (av.InvalidDataError,)):
                     yield from (None if frame.is_corrupt else frame for frame in packet.decode())
-    except av.FFmpegError:
+    except failure:
         yield None
 
 

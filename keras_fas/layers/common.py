@@ -2,7 +2,7 @@
 
 import math
 import warnings
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import keras
@@ -84,3 +84,19 @@ def filter_each(maps: Tensor, kernel: np.ndarray, strides: int = 1) -> Tensor:
     """Apply one fixed kernel to every channel, padding with zeros."""
     stacked = np.tile(kernel[:, :, None, None], (1, 1, maps.shape[-1], 1))
     return ops.depthwise_conv(maps, ops.convert_to_tensor(stacked, maps.dtype), strides, "same")
+
+
+def every_layer(layer: Any) -> Iterator[keras.Layer]:
+    """The layer and those nested in it, found through their attributes."""
+    seen, pending = set(), [layer]
+    while pending:
+        if id(current := pending.pop()) not in seen:
+            seen.add(id(current))
+            yield current
+            held = current.layers if isinstance(current, keras.Model) else list(vars(current).values())
+            for value in held:
+                pending += [
+                    one
+                    for one in (value if isinstance(value, list | tuple) else [value])
+                    if isinstance(one, keras.Layer)
+                ]

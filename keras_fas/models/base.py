@@ -5,20 +5,33 @@ from typing import Any, Self
 
 import keras
 
+from keras_fas import pretrained
+from keras_fas.inference.spec import ModelSpec, parse_spec, read_model_file
 from keras_fas.io.streams import CHANNELS, MULTIMODAL
 from keras_fas.layers import DisparityLayer, LowestScore, MetricRelief, RSBlock, Standardization
-from keras_fas.layers.common import Tensor, chain, full_precision, rectified
+from keras_fas.layers.common import Tensor, chain, every_layer, full_precision, rectified
 from keras_fas.layers.composite import Composite, default_dtype
+from keras_fas.utils.errors import unknown
 
-_DEFAULTS = {"dtype": "float32", "trainable": True}
+_DEFAULTS = {"dtype": "float32", "trainable": True, "frozen": []}
 
 
 class LivenessModel(Composite, keras.Model):
     """A functional model that is saved as its constructor's arguments.
 
     A subclass swaps a layer by setting `disparity_layer` or `rs_block` to a class of its own.
+
+    Attributes:
+        spec: How its crops are cut, and its threshold; None until it has been trained by `kfas train`.
+
+    Example:
+        >>> model = LivenessModel.from_preset("multimodal")
+        >>> model.spec.streams, model.output.shape
+        (('rgb', 'depth', 'ir'), (None, 1))
     """
 
+    architecture = "custom"  # its name for `kfas train --arch`
+    spec: ModelSpec | None = None
     disparity_layer: type[keras.Layer] = DisparityLayer
     rs_block: type[RSBlock] = RSBlock
     margin = 1.0  # side of the crop over the side of the face box
@@ -34,15 +47,39 @@ class LivenessModel(Composite, keras.Model):
         super().__init__(inputs=inputs, outputs=score, name=name, dtype=dtype, trainable=trainable)
         self.arguments = arguments
 
+    @classmethod
+    def from_preset(cls, name: str) -> "LivenessModel":
+        """The pretrained `"stereo"` or `"multimodal"` model, ready to be fine-tuned.
+
+        Its batch normalisation is frozen, and so are the layers that its fine-tuning settings name.
+        """
+        if name not in pretrained.NAMES:
+            raise unknown("preset", name, pretrained.NAMES)
+        model = keras.saving.load_model(path := pretrained.FOLDER / f"{name}.keras", compile=False)
+        model.spec, frozen = read_model_file(path)[1], pretrained.tuning(name)["freeze"]
+        for layer in every_layer(model):
+            if isinstance(layer, keras.layers.BatchNormalization) or layer.name in frozen:
+                layer.trainable = False
+        return model
+
     def get_config(self) -> dict[str, Any]:
-        """`dtype` and `trainable` are left out at their defaults, so that every reader of the format opens the file."""
-        own = {"name": self.name, "dtype": self.dtype_policy.name, "trainable": self.trainable}
-        return {**self.arguments, **{key: value for key, value in own.items() if value != _DEFAULTS.get(key)}}
+        """`frozen` has the places of the inner layers that are not trainable, since their names differ each time."""
+        frozen = [place for place, layer in enumerate(every_layer(self)) if self.trainable and not layer.trainable]
+        own = {"name": self.name, "dtype": self.dtype_policy.name, "trainable": self.trainable, "frozen": frozen}
+        changed = {key: value for key, value in own.items() if value != _DEFAULTS.get(key)}
+        return self.arguments | changed | {"spec": self.spec and self.spec.model_dump(mode="json")}
 
     @classmethod
     def from_config(cls, config: dict[str, Any], custom_objects: Any = None) -> Self:
+        arguments = dict(config)
+        spec, frozen = arguments.pop("spec", None), set(arguments.pop("frozen", ()))
         with default_dtype("float32"):
-            return cls(**config)
+            model = cls(**arguments)
+        model.spec = spec and parse_spec(spec, f"The model {model.name}")
+        for place, layer in enumerate(every_layer(model)):
+            if place in frozen:
+                layer.trainable = False
+        return model
 
 
 def raw_inputs(streams: Sequence[str], size: int) -> dict[str, Tensor]:

@@ -60,6 +60,7 @@ class SLNetStacked(_FixedSLNet):
         ((None, 32, 32, 3), (None, 1))
     """
 
+    architecture = "slnet-stacked"
     disparity_layer = _StackedPair
 
 
@@ -84,6 +85,7 @@ class SLNetPixel(_FixedSLNet):
         ((None, 32, 32, 3), (None, 1))
     """
 
+    architecture = "slnet-pixel"
     disparity_layer = _PixelDisparity
 
 
@@ -124,6 +126,8 @@ class MLFAStyle(LivenessModel):
         >>> model.input["rgb"].shape, model.output.shape
         ((None, 32, 32, 3), (None, 1))
     """
+
+    architecture = "mlfa-style"
 
     def __init__(
         self, input_size: int = 112, width: float = 1.0, modalities: Sequence[str] = MULTIMODAL,

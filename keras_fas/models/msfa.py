@@ -40,6 +40,8 @@ class MSFA(LivenessModel):
         ((None, 32, 32, 1), (None, 1))
     """
 
+    architecture = "msfa"
+
     def __init__(
         self, input_size: int = 112, width: float = 1.0, modalities: Sequence[str] = MULTIMODAL,
         shortcut: bool = True, num_units: Sequence[int] = (3, 2, 3, 2), depth_kind: str = "relative", **kwargs: Any,

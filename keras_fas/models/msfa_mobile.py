@@ -36,6 +36,7 @@ class MSFAMobile(LivenessModel):
         ((None, 48, 48, 1), (None, 1))
     """
 
+    architecture = "msfa-mobile"
     margin = MOBILE_MARGIN
 
     def __init__(

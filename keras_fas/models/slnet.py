@@ -34,6 +34,8 @@ class SLNet(LivenessModel):
         ((None, 32, 32, 3), (None, 1))
     """
 
+    architecture = "slnet"
+
     def __init__(
         self, input_size: int = 120, width: float = 1.0, operation: str | Sequence[str] = "apd",
         disparity_filters: int = 8, gradient: str = "vertical", **kwargs: Any,

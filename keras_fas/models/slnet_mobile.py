@@ -40,6 +40,7 @@ class SLNetMobile(LivenessModel):
         ((None, 64, 64, 3), (None, 1))
     """
 
+    architecture = "slnet-mobile"
     margin = MOBILE_MARGIN
     registration = "homography"
 

@@ -47,11 +47,14 @@ class Grid:
         )
         if not (self.out / _RECORD).exists():
             refuse_overwrite(self.out, False, _RECORD)
-        elif json.loads((self.out / _RECORD).read_bytes()) != record:
+        elif not self._is_same(json.loads((self.out / _RECORD).read_bytes()), record):
             raise InputError(f"{self.out} holds a grid with other data or settings. Repeat them, or use a new folder.")
         self._record = record
         size = "reduced models" if self.small else "the paper's sizes"
         self._page = [f"# {paper}: {origin_of(self.dataset.captures)} data, {size}\n\nRates are percentages.\n"]
+
+    def _is_same(self, stored: dict[str, Any], record: dict[str, Any]) -> bool:
+        return self.dataset.has_fingerprint(stored["data"]) and stored | {"data": record["data"]} == record
 
     def run(self, name: str, arch: str, model: Mapping[str, Any], **settings: Any) -> Path:
         """Train one cell, or finish it, unless it is finished."""

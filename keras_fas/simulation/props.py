@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from keras_fas.simulation.geometry import Mesh, rotation
-from keras_fas.simulation.patterns import clutter, log_uniform, plain
+from keras_fas.simulation.patterns import clutter, log_uniform, plain, to_bytes
 
 
 def ellipsoid(centre: list[float], radii: list[float], texture: np.ndarray, steps: int = 14) -> Mesh:
@@ -72,3 +72,34 @@ def wall(rng: np.random.Generator, texture: np.ndarray, behind: float, distance:
     points = np.stack([x * reach, y * reach, behind * (1 + rng.uniform(-0.5, 0.5) * x)], -1)
     pixel = (behind + distance) / distance * rng.uniform(1.5, 3.5)
     return Mesh.from_grid(points, points[..., :2] / pixel + len(texture) * rng.uniform(0.4, 0.6, 2), texture)
+
+
+def cap(rng: np.random.Generator) -> list[Mesh]:
+    """A cap or a woollen hat, on a head whose face is at the origin."""
+    texture, low = clutter(rng, 64), rng.uniform(-8, 15)
+    crown = ellipsoid([0, low - 100, 88], [88, 52, 108], texture)
+    return [crown, ellipsoid([0, low - 76, -15], [76, 6, rng.uniform(45, 75)], texture)][: 1 + (rng.random() < 0.7)]
+
+
+def surgical_mask(rng: np.random.Generator) -> Mesh:
+    """Pleated cloth over the nose, mouth and chin of a face at the origin."""
+    around, y = np.meshgrid(np.linspace(-1.35, 1.35, 15), np.linspace(0, 1, 12))
+    top = rng.uniform(-24, -10) + 14 * np.abs(np.sin(around))
+    forward = np.interp(y, [0, 0.25, 0.7, 1], [92, 112, 102, 76]) + rng.normal(0, 1, y.shape)
+    points = np.stack([np.sin(around) * (80 - 22 * y), top + y * (88 - top), 72 - forward * np.cos(around)], -1)
+    pleats = 1 + rng.uniform(0, 0.1) * np.sin(np.arange(64) * rng.uniform(0.4, 0.9))[:, None, None]
+    colour = rng.choice([rng.uniform(15, 60), rng.uniform(140, 230)]) * rng.uniform(0.8, 1.1, 4)
+    texture = to_bytes(np.tile(pleats * colour, (1, 64, 1)))
+    return Mesh.from_grid(points, np.stack([32 + 20 * around, 63 * y], -1), texture)
+
+
+def hand(rng: np.random.Generator, skin: np.ndarray) -> list[Mesh]:
+    """A palm at the origin, with its fingers up and its forearm down."""
+    texture, spread = plain(skin * rng.uniform(0.85, 1.05)), rng.uniform(0, 14)
+    meshes = [ellipsoid([0, 0, 0], [44, 55, 17], texture, 9), ellipsoid([0, 170, 15], [36, 150, 30], texture, 9)]
+    for place in (-1.5, -0.5, 0.5, 1.5, rng.choice([-2.4, 2.4])):
+        thumb = abs(place) > 2
+        finger = ellipsoid([0, -38, 0], [10, 46, 10], texture, 7)
+        turn = rotation(pitch=abs(rng.normal(0, 35)), roll=place * (20 if thumb else spread))
+        meshes.append(finger.at(finger.vertices @ turn.T + [(15 if thumb else 20) * place, 20 if thumb else -38, 0]))
+    return meshes

@@ -28,7 +28,7 @@ class Shot:
     quality: int
 
 
-def _face_square(points: np.ndarray) -> tuple[np.ndarray, float]:
+def face_square(points: np.ndarray) -> tuple[np.ndarray, float]:
     """The centre and side of dlib's box, from key points in two or three dimensions."""
     width = np.linalg.norm(points[4] - points[5]) * 1.03
     height = np.linalg.norm(points[:2].mean(0) - points[7]) * 1.33
@@ -38,16 +38,16 @@ def _face_square(points: np.ndarray) -> tuple[np.ndarray, float]:
 
 
 def _detector_box(rng: np.random.Generator, figure: Figure, camera: Camera) -> Box:
-    centre, side = _face_square(camera.project(figure.keypoints)[:, :2])
+    centre, side = face_square(camera.project(figure.keypoints)[:, :2])
     x, y = centre - side / 2 + rng.normal(0, 0.025 * side, 2)
     return restyle(Box(x, y, side, side), list(CONVENTIONS)[rng.integers(len(CONVENTIONS))]).rounded()
 
 
-def _aim(rng: np.random.Generator, figure: Figure, position: np.ndarray, size: tuple[int, int]) -> Camera:
+def aim(rng: np.random.Generator, figure: Figure, position: np.ndarray, size: tuple[int, int]) -> Camera:
     """A window on a wider camera, in which every class of face has the same range of sizes."""
-    centre, _ = _face_square(figure.keypoints.copy())
+    centre, _ = face_square(figure.keypoints.copy())
     turn, distortion = rotation(*rng.normal(0, [7, 5, 1])), rng.uniform(-0.15, 0.08)
-    _, side = _face_square(Camera(position, 1.0, size, turn).project(figure.keypoints)[:, :2])
+    _, side = face_square(Camera(position, 1.0, size, turn).project(figure.keypoints)[:, :2])
     camera = Camera(position, rng.uniform(0.36, 0.54) * min(size) / side, size, turn, distortion=distortion)
     return camera.framing(centre, np.array(size) * rng.uniform(0.45, 0.55, 2))
 
@@ -71,7 +71,7 @@ def film_stereo(
     angle = rng.choice([0, 90, -90], p=[0.76, 0.12, 0.12]) + rng.normal(0, 3)
     half = rotation(roll=angle)[:, 0] * baseline / 2
     middle = np.array([0, 0, -distance])
-    right = _aim(rng, figure, middle + half, size)
+    right = aim(rng, figure, middle + half, size)
     toe_in = np.degrees(2 * half / distance) * rng.choice([0.0, rng.uniform(0.5, 1.1)])
     left = Camera(
         middle - half + rng.normal(0, 0.03 * baseline, 3), right.focal * np.exp(rng.normal(0, 0.025)), size,
@@ -79,7 +79,7 @@ def film_stereo(
     )  # fmt: skip
     centre = figure.keypoints[:4].mean(0)
     left = left.framing(centre, right.project(centre[None])[0, :2] + min(size) * rng.uniform(-0.08, 0.08, 2))
-    scenery = [props.board(rng, *_face_square(figure.keypoints), middle)] if rng.random() < 0.2 else []
+    scenery = [props.board(rng, *face_square(figure.keypoints), middle)] if rng.random() < 0.2 else []
     scenery.append(props.wall(rng, room, log_uniform(rng, 350, 2500), distance))
     lighting = Lighting.random(rng)
     right_sensor = ColourSensor.random(rng)
@@ -98,7 +98,7 @@ def film_multimodal(
 ) -> Iterator[Shot]:
     """A colour camera and a depth camera that share a field of view."""
     distance = rng.uniform(*DISTANCES)
-    camera = _aim(rng, figure, np.array([0, 0, -distance]), size)
+    camera = aim(rng, figure, np.array([0, 0, -distance]), size)
     wall, lighting = props.wall(rng, room, log_uniform(rng, 250, 2500), distance), Lighting.random(rng)
     colour_sensor, depth_sensor = ColourSensor.random(rng), DepthSensor.random(rng)
     for now in _swaying(rng, figure, frames):

@@ -13,14 +13,12 @@ from keras_fas.utils.errors import InputError, choose
 
 Builder = Callable[..., keras.Model]
 ARCHITECTURES: dict[str, Builder] = {
-    "slnet": models.SLNet,
-    "msfa": models.MSFA,
-    "slnet-mobile": models.SLNetMobile,
-    "msfa-mobile": models.MSFAMobile,
-    "slnet-stacked": models.SLNetStacked,
-    "slnet-pixel": models.SLNetPixel,
-    "mlfa-style": models.MLFAStyle,
-}
+    kind.architecture: kind
+    for kind in (
+        models.SLNet, models.MSFA, models.SLNetMobile, models.MSFAMobile, models.SLNetStacked, models.SLNetPixel,
+        models.MLFAStyle,
+    )
+}  # fmt: skip
 
 
 def find_builder(arch: str | Builder) -> Builder:

@@ -1,49 +1,85 @@
 """Where training runs: one device, all of this machine's GPUs, or the workers in `TF_CONFIG`."""
 
 import os
-from abc import ABC, abstractmethod
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, nullcontext
 from functools import cache
-from typing import Any
+from typing import Any, TypeVar
 
+import joblib
 import keras
 import numpy as np
 from keras import ops
 
-from keras_fas.training.pipeline import Feed
-from keras_fas.training.step import Stepper
+from keras_fas.datasets.feed import Feed
+from keras_fas.training.learner import Learner
 from keras_fas.utils.errors import InputError
 
+T = TypeVar("T")
 
-class Devices(ABC):
-    """One device, unless a subclass says otherwise."""
+
+class Devices:
+    """One device. With a GPU, up to 16 other cores make its batches, since one cannot keep it busy."""
 
     replicas = 1
     is_chief = True
+    learner: type[Learner] = Learner
+
+    def __init__(self, accelerated: bool = False) -> None:
+        workers = min(joblib.cpu_count() - 1, 16) if accelerated else 1
+        self.feeding = {"workers": workers, "use_multiprocessing": True} if workers > 1 else {}
+
+    def batches(self, feed: Feed) -> Any:
+        """What `fit` is given. On TensorFlow, Keras's own tuner of prefetching would stall the end of each epoch."""
+        return feed if self.feeding or keras.backend.backend() != "tensorflow" else _without_prefetching(feed)
 
     def from_chief(self, values: list[float]) -> list[float]:
         """The first replica's values, so that all workers take the same decision."""
         return values
 
     def scope(self) -> AbstractContextManager[Any]:
-        """Build the model to be trained inside this."""
+        """Make variables, and call `fit`, inside this."""
         return nullcontext()
 
-    @abstractmethod
-    def stepper(self, model: keras.Model, feed: Feed) -> Stepper: ...
+    def alone(self, job: Callable[[], T]) -> T:
+        """Run a job on this worker's first device, from inside `scope`."""
+        return job()
+
+    def share_statistics(self, model: keras.Model) -> None:
+        """Each replica gathers its own batch-normalisation statistics. Give all of them the mean."""
 
 
-class JaxDevice(Devices):
-    def stepper(self, model: keras.Model, feed: Feed) -> Stepper:
-        from keras_fas.training.step_jax import JaxStepper
+def _without_prefetching(feed: Feed) -> Any:
+    import tensorflow as tf
 
-        return JaxStepper(model, feed)
+    first = keras.tree.flatten(structure := feed[0])
+
+    @tf.autograph.experimental.do_not_convert
+    def load(step: Any) -> Any:
+        parts = tf.numpy_function(lambda step: keras.tree.flatten(feed[step]), [step], [part.dtype for part in first])
+        return keras.tree.pack_sequence_as(structure, list(map(tf.ensure_shape, parts, map(np.shape, first))))
+
+    options = tf.data.Options()
+    options.autotune.enabled = options.experimental_optimization.apply_default_optimizations = False
+    options.experimental_distribute.auto_shard_policy = tf.data.experimental.AutoShardPolicy.DATA
+    return tf.data.Dataset.range(len(feed)).map(load).with_options(options)
 
 
-class TensorFlowDevices(Devices):
-    def __init__(self, strategy: Any) -> None:
+class _ClusterLearner(Learner):
+    """Across workers `fit` averages each log along its first axis, so a scalar fails (Keras issue 20585)."""
+
+    def train_step(self, data: Any) -> dict[str, Any]:
+        return {name: ops.reshape(value, (1,)) for name, value in super().train_step(data).items()}
+
+
+class Replicas(Devices):
+    def __init__(self, strategy: Any, accelerated: bool = False) -> None:
+        super().__init__(accelerated)
         self.strategy, self.replicas = strategy, strategy.num_replicas_in_sync
-        self.is_chief = self.replicas == 1 or strategy.extended.should_checkpoint
+        self.is_chief = strategy.extended.should_checkpoint
+        if self.replicas > len(strategy.extended.worker_devices):
+            self.learner = _ClusterLearner
 
     def from_chief(self, values: list[float]) -> list[float]:
         own = ops.convert_to_tensor([values], "float64")
@@ -53,10 +89,15 @@ class TensorFlowDevices(Devices):
     def scope(self) -> AbstractContextManager[Any]:
         return self.strategy.scope()
 
-    def stepper(self, model: keras.Model, feed: Feed) -> Stepper:
-        from keras_fas.training.step_tensorflow import TensorFlowStepper
+    def alone(self, job: Callable[[], T]) -> T:
+        with ThreadPoolExecutor(1) as apart:  # a scope is its own thread's only
+            return apart.submit(job).result()
 
-        return TensorFlowStepper(model, feed, self.strategy)
+    def share_statistics(self, model: keras.Model) -> None:
+        for variable in model.non_trainable_variables:
+            if keras.backend.is_float_dtype(variable.dtype):
+                own = self.strategy.run(ops.copy, (variable.value,))
+                variable.assign(self.strategy.reduce("mean", own, None))
 
 
 @cache
@@ -65,13 +106,14 @@ def find_devices() -> Devices:
     if keras.backend.backend() == "jax":
         if os.environ.get("TF_CONFIG"):
             raise InputError("TF_CONFIG is set, but JAX trains on one device. Set KERAS_BACKEND=tensorflow.")
-        return JaxDevice()
+        return Devices(not keras.distribution.list_devices()[0].startswith("cpu"))
     import tensorflow as tf
 
+    tf.config.experimental.enable_op_determinism()
+    gpus = tf.config.list_physical_devices("GPU")
     if os.environ.get("TF_CONFIG"):
         try:
-            return TensorFlowDevices(tf.distribute.MultiWorkerMirroredStrategy())
+            return Replicas(tf.distribute.MultiWorkerMirroredStrategy(), bool(gpus))
         except (ValueError, KeyError, TypeError, AttributeError) as error:
             raise InputError(f"TF_CONFIG is not a cluster and a task ({error}). See docs/training.md.") from None
-    gpus = tf.config.list_logical_devices("GPU")
-    return TensorFlowDevices(tf.distribute.MirroredStrategy() if len(gpus) > 1 else tf.distribute.get_strategy())
+    return Replicas(tf.distribute.MirroredStrategy(), True) if len(gpus) > 1 else Devices(bool(gpus))

@@ -21,6 +21,7 @@ from keras_fas.utils.errors import InputError, explain
 
 SETTINGS, CHECKPOINT, HISTORY = "settings.json", "checkpoint.npz", "history.csv"
 DEV_SCORES, TEST_SCORES, METRICS, REPORT = "dev_scores.csv", "test_scores.csv", "metrics.json", "report.html"
+TENSORBOARD = "tensorboard"
 
 
 class RunSettings(BaseModel):
@@ -34,6 +35,7 @@ class RunSettings(BaseModel):
     arch: str
     init: str | None = None
     recipe: Recipe
+    asked_apcer: float | None = None  # the user's own `max_apcer`, which alone can lower a pretrained threshold
 
 
 @dataclass
@@ -46,9 +48,24 @@ class Checkpoint:
     best_weights: list[np.ndarray]
     hardness: np.ndarray
 
+    def state_for(self, variables: list[Any]) -> list[np.ndarray]:
+        """Release 0.1 stored the learning rate too, after the count of steps."""
+        return self.optimizer[:1] + self.optimizer[2 if len(self.optimizer) > len(variables) else 1 :]
+
 
 def fits(variables: list[Any], values: list[np.ndarray]) -> bool:
     return [tuple(variable.shape) for variable in variables] == [value.shape for value in values]
+
+
+def values_of(variables: list[Any]) -> list[np.ndarray]:
+    return [variable.numpy() for variable in variables]
+
+
+def assign(variables: list[Any], values: list[np.ndarray]) -> None:
+    if not fits(variables, values):
+        raise InputError("The checkpoint belongs to another model. Resume with the same code, or start a new run.")
+    for variable, value in zip(variables, values, strict=True):
+        variable.assign(value)
 
 
 _LISTS = ("weights", "optimizer", "best_weights")
@@ -86,6 +103,8 @@ class RunFolder:
         """Remove an earlier run's files, the checkpoint first, and nothing that the user put here."""
         for name in (CHECKPOINT, METRICS, REPORT, DEV_SCORES, TEST_SCORES, HISTORY, RUN_MODEL):
             (self.path / name).unlink(missing_ok=True)
+        for log in self.path.glob(f"{TENSORBOARD}/*/events.out.tfevents.*"):
+            log.unlink()
 
     def save_checkpoint(self, checkpoint: Checkpoint) -> None:
         arrays: dict[str, Any] = {

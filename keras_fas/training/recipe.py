@@ -7,28 +7,28 @@ from pathlib import Path
 from typing import Any, Literal
 
 import yaml
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
+from pydantic import Field, ValidationError, field_validator, model_validator
 
+from keras_fas import pretrained
 from keras_fas.datasets.readers import ReadOptions
+from keras_fas.datasets.settings import FeedSettings
 from keras_fas.faces.framing import Registration
+from keras_fas.inference.spec import PAPERS, ModelSpec
 from keras_fas.io.tables import read_text
 from keras_fas.utils.errors import InputError, explain
 
 _SCALAR = re.compile(r"true|false|-?(0|[1-9][0-9]*)(\.[0-9]+)?")
+_RENAMED = {"remould": "depth_jitter"}
 
 
-class Recipe(BaseModel):
+class Recipe(FeedSettings):
     """docs/training.md explains each key. A stored run that lacks a key was trained with the default here."""
 
-    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, coerce_numbers_to_str=True)
-
-    model: dict[str, Any] = {}
+    model: dict[str, Any] = Field(default_factory=dict)
     protocol: str = "default"
-    seed: int = Field(default=0, ge=0, lt=2**31)
 
     epochs: int = Field(default=30, ge=1)
     stages: tuple[Literal["plain", "live-doubled", "balanced"], ...] = Field(default=("balanced",), min_length=1)
-    batch_size: int = Field(default=64, ge=2)
     optimizer: Literal["sgd", "adam", "muon"] = "adam"
     learning_rate: float = Field(default=6e-3, gt=0)
     momentum: float = Field(default=0.9, ge=0, lt=1)
@@ -37,20 +37,9 @@ class Recipe(BaseModel):
     weight_decay: float = Field(default=0.03, ge=0)
     l2: float = Field(default=0.0, ge=0)
     freeze_statistics: bool = False
+    freeze: tuple[str, ...] | None = None
     hard_mining: bool = True
     species_loss: float = Field(default=0.0, ge=0)
-
-    jitter_copies: int = Field(default=3, ge=0, le=32)
-    flip: bool = True
-    recolour: bool = True
-    warp: float = Field(default=0.0, ge=0, le=1)
-    drop_streams: float = Field(default=0.4, ge=0, le=1)
-    swap_streams: float = Field(default=0.25, ge=0, le=1)
-    clutter: float = Field(default=0.25, ge=0, le=1)
-    unequal_colour: float = Field(default=0.0, ge=0, le=1)
-    remould: float = Field(default=0.6, ge=0, le=1)
-    mismatch: float = Field(default=0.0, ge=0, le=0.5)
-    flatten: float = Field(default=0.0, ge=0, le=0.5)
 
     registration: Registration | None = None
     landmarks: Path | None = None
@@ -64,6 +53,11 @@ class Recipe(BaseModel):
     frames_per_clip: int = Field(default=30, ge=1)
     show_mistakes: bool = False
 
+    @model_validator(mode="before")
+    @classmethod
+    def _renamed(cls, values: Any) -> Any:
+        return {_RENAMED.get(key, key): value for key, value in values.items()} if isinstance(values, dict) else values
+
     @field_validator("live_label", mode="before")
     @classmethod
     def _as_text(cls, value: object) -> object:
@@ -72,11 +66,15 @@ class Recipe(BaseModel):
     @field_validator("landmarks", "detector")
     @classmethod
     def _absolute(cls, path: Path | None) -> Path | None:
-        return path and path.resolve()
+        return path if path in (None, Path("dlib")) else path and path.resolve()
 
     @property
     def read_options(self) -> ReadOptions:
         return ReadOptions(self.live_label, self.depth_unit, self.frames_per_clip)
+
+    @staticmethod
+    def keys_of(changes: Mapping[str, Any]) -> set[str]:
+        return set(map(_key, changes))
 
     def changed(self, changes: Mapping[str, Any], origin: object = "the settings") -> "Recipe":
         """Model arguments merge; everything else is replaced."""
@@ -97,7 +95,7 @@ def _value(key: str, value: Any) -> Any:
     """Fold letter case and the decimal comma, except in paths."""
     if isinstance(value, dict):
         return {_key(inner): _value(key, item) for inner, item in value.items()}
-    if not isinstance(value, str) or key in ("landmarks", "detector"):
+    if not isinstance(value, str) or key in ("landmarks", "detector", "freeze"):
         return value
     value = value.strip().lower()
     if key == "model" and _SCALAR.fullmatch(value):  # no schema would convert these
@@ -110,7 +108,7 @@ def _value(key: str, value: Any) -> Any:
 
 _PAPER = {
     "batch_size": 32, "warmup": 0, "weight_decay": 0, "hard_mining": False, "jitter_copies": 0, "flip": False,
-    "recolour": False, "drop_streams": 0, "swap_streams": 0, "remould": 0, "clutter": 0, "max_apcer": None,
+    "recolour": False, "drop_streams": 0, "swap_streams": 0, "depth_jitter": 0, "clutter": 0, "max_apcer": None,
 }  # fmt: skip
 PAPER_RECIPES = {
     "slnet": Recipe().changed(
@@ -132,7 +130,7 @@ _OURS = Recipe(mismatch=0.06)
 _RECIPES = PAPER_RECIPES | {
     "slnet-mobile": _OURS.changed({"optimizer": "muon", "learning_rate": 0.01, "species_loss": 1, "second_look": True})
 }
-FINE_TUNING = {
+_FINE_TUNING = {
     "epochs": 6, "optimizer": "adam", "learning_rate": 4e-4, "freeze_statistics": True, "species_loss": 0,
     "flatten": 0.15,
 }  # fmt: skip
@@ -140,6 +138,15 @@ FINE_TUNING = {
 
 def default_recipe(arch: str) -> Recipe:
     return _RECIPES.get(arch, _OURS)
+
+
+def tuning_recipe(spec: ModelSpec) -> Recipe:
+    """For a model that is trained already. A pretrained one has settings of its own, which its descendants keep."""
+    changes: dict[str, Any] = {"max_apcer": spec.max_apcer, "second_look": bool(spec.second_look)}
+    changes |= {} if spec.architecture in PAPERS else _FINE_TUNING
+    return default_recipe(spec.architecture).changed(
+        changes | (pretrained.tuning(spec.kind) if spec.mix_simulated else {})
+    )
 
 
 def _parse(text: str, origin: object) -> Any:

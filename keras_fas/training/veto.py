@@ -48,7 +48,7 @@ def with_matcher(model: keras.Model) -> keras.Model:
 
 def _joined(model: keras.Model, matching: keras.Model) -> keras.Model:
     """One model whose two scores are theirs."""
-    joined = type(matching).from_config(matching.get_config() | {"veto": True})
+    joined = type(matching).from_config(matching.get_config() | {"veto": True, "frozen": []})
     (own, own_bias), (*weights, kernel, bias) = model.layers[-1].get_weights(), matching.get_weights()
     joined.set_weights([*weights, np.c_[np.eye(len(kernel), len(own)) @ own, kernel], np.r_[own_bias, bias]])
     return joined

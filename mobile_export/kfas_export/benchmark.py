@@ -8,8 +8,7 @@ from typing import Any
 import cv2
 import numpy as np
 
-from keras_fas.faces.cropping import Cropper, stacked
-from keras_fas.faces.tracking import Tracker
+from keras_fas.faces.cropping import stacked
 from keras_fas.inference.litert import LiteRTNetwork
 from keras_fas.inference.loading import load_model
 from keras_fas.inference.looks import score_batch
@@ -41,13 +40,13 @@ def sample_frames(spec: ModelSpec) -> dict[str, np.ndarray]:
     """A simulated live capture, at 640×480, in which the detector finds the face."""
     from keras_fas.simulation.studio import Studio
 
-    cropper = Cropper(_without_landmarks(spec).framing)
+    cropper = _without_landmarks(spec).cropper()
     for subject in range(50):
         frames = next(Studio(spec.kind, ["live"], size=FRAME).film(subject)).shot.images
         if spec.depth_kind == "relative":
             frames["depth"] = cv2.convertScaleAbs(frames["depth"], alpha=0.15)
         try:
-            cropper.crop(frames, cropper.detect(frames), {})
+            cropper.crop(frames, cropper.find(frames, {}))
         except Unusable:
             continue
         return frames
@@ -69,23 +68,22 @@ def benchmark(model: str | Path, imports: Sequence[str] = (), rounds: int = 200)
     facts, frames, cropper = (
         graph_facts(network.graph),
         sample_frames(spec),
-        Cropper(_without_landmarks(spec).framing),
+        _without_landmarks(spec).cropper(),
     )
-    box, tracker = cropper.detect(frames), Tracker(cropper)
-    batch = stacked([cropper.crop(frames, box, {})])
+    boxes = cropper.find(frames, {})
+    batch = stacked([cropper.crop(frames, boxes)])
     files = {name: encode_image(image, ".jpg" if image.ndim == 3 else ".png") for name, image in frames.items()}
     stages = {
         "decode": lambda: [decode_image(content) for content in files.values()],
-        "detect": lambda: cropper.detect(frames),
-        "track": lambda: tracker.follow(frames, {}),
-        "register_and_crop" if spec.kind == "stereo" else "crop": lambda: cropper.crop(frames, box, {}),
+        "detect": lambda: cropper.find(frames, {}),
+        "register_and_crop" if spec.kind == "stereo" else "crop": lambda: cropper.crop(frames, boxes),
         "network": lambda: network(batch),
     }
     if spec.second_look:  # whatever this capture scores, it is timed as a close call
         always = spec.replace(second_look=spec.second_look.model_dump() | {"lowest": -1e30, "highest": 1e30})
 
         def close_call() -> np.ndarray:
-            cuts = cropper.cuts(frames, box, {})
+            cuts = cropper.cuts(frames, boxes)
             return score_batch(network, always, stacked([next(cuts)]), lambda _: stacked(cuts))
 
         stages["crop_and_network_on_a_close_call"] = close_call

@@ -10,12 +10,12 @@ import numpy as np
 import tensorflow as tf
 
 from keras_fas.datasets.crops import CropSet
-from keras_fas.inference.keras_file import call_by_name, every_layer
+from keras_fas.inference.keras_file import call_by_name
 from keras_fas.layers import InvertedResidual, SpatialAttention
-from keras_fas.training.pipeline import Feed
+from keras_fas.layers.common import every_layer
+from keras_fas.training.callbacks import Progress
+from keras_fas.training.learner import Learner, LearnerFeed
 from keras_fas.training.recipe import Recipe
-from keras_fas.training.step_tensorflow import TensorFlowStepper
-from keras_fas.utils.progress import track
 from keras_fas.utils.quiet import quiet
 from kfas_export.convert import intercepted, stays_float
 
@@ -73,15 +73,16 @@ class FakeQuantized:
             return call_by_name(self.model, crops)
 
 
-class Pruner:
+class Pruner(keras.callbacks.Callback):
     """Zeroes the smallest weights of each large kernel, reaching `sparsity` after two thirds of the steps."""
 
     def __init__(self, model: keras.Model, sparsity: float, steps: int) -> None:
+        super().__init__()
         self.kernels = [kernel for kernel in _kernels(model) if np.prod(kernel.shape) >= _SMALLEST_PRUNED]
         self.schedule = _toolkit().sparsity.keras.PolynomialDecay(0.0, sparsity, 0, max(2 * steps // 3, 1), frequency=1)
 
-    def __call__(self, step: int) -> None:
-        sparsity = float(self.schedule(tf.constant(step, tf.int64))[1])
+    def on_train_batch_end(self, batch: int, logs: Any = None) -> None:
+        sparsity = float(self.schedule(tf.constant(batch + 1, tf.int64))[1])
         for kernel in self.kernels:
             weights = kernel.numpy()
             kernel.assign(weights * (np.abs(weights) > np.quantile(np.abs(weights), sparsity)))
@@ -98,11 +99,10 @@ def compress(model: keras.Model, train: CropSet, recipe: Recipe, qat: bool, spar
             "learning_rate": rate,
             "freeze_statistics": True,
             "species_loss": 0,
+            "hard_mining": False,
         }
     )
-    feed, prune = Feed(train, recipe), Pruner(model, sparsity, steps) if sparsity else None
-    stepper = TensorFlowStepper(model, feed, tf.distribute.get_strategy(), FakeQuantized(model) if qat else None)
-    order = np.resize(feed.order("balanced", 0), (steps, 1, feed.per_replica))
-    for step, _ in enumerate(track(stepper.epoch(order, 0), "Fine-tuning", steps), 1):
-        if prune:
-            prune(step)
+    feed = LearnerFeed(train, recipe, length=steps * min(recipe.batch_size, len(train.usable)))
+    (learner := Learner(model, recipe, FakeQuantized(model) if qat else None)).prepare(feed)
+    callbacks = [Progress(feed, "Fine-tuning"), *([Pruner(model, sparsity, steps)] if sparsity else [])]
+    learner.fit(feed, callbacks=callbacks, shuffle=False, verbose=0)

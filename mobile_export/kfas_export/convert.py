@@ -1,7 +1,7 @@
 """From a Keras model to a float32 TFLite graph."""
 
 import tempfile
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from functools import partial
 from typing import Any
@@ -9,7 +9,8 @@ from typing import Any
 import keras
 import tensorflow as tf
 
-from keras_fas.inference.keras_file import call_by_name, every_layer
+from keras_fas.inference.keras_file import call_by_name
+from keras_fas.layers.common import every_layer
 from keras_fas.utils.errors import InputError
 from keras_fas.utils.quiet import quiet
 from kfas_export.graph import FLOAT_SCOPE
@@ -40,7 +41,15 @@ def _in_float_scope(layer: keras.Layer, call: Callable[..., Any], *args: Any, **
 
 def convert(model: keras.Model) -> bytes:
     """Batch 1, named inputs, the output `score`, builtin operators only."""
-    signature = [{tensor.name: tf.TensorSpec((1, *tensor.shape[1:]), name=tensor.name) for tensor in model.inputs}]
+    shapes = {tensor.name: (1, *tensor.shape[1:]) for tensor in model.inputs}
+    return convert_signature(model, "serving_default", lambda crops: {"score": call_by_name(model, crops)}, shapes)
+
+
+def convert_signature(
+    model: keras.Model, name: str, function: Callable[[Any], Any], shapes: Mapping[str, tuple[int, ...]]
+) -> bytes:
+    """A graph of one signature. `function` calls `model`, and takes and gives tensors by name."""
+    signature = [{key: tf.TensorSpec(shape, name=key) for key, shape in shapes.items()}]
     with (
         quiet(),
         tempfile.TemporaryDirectory() as folder,
@@ -48,10 +57,10 @@ def convert(model: keras.Model) -> bytes:
     ):
         archive = keras.export.ExportArchive()
         archive.track(model)
-        archive.add_endpoint("serving_default", lambda crops: {"score": call_by_name(model, crops)}, signature)
+        archive.add_endpoint(name, function, signature)
         archive.write_out(folder, verbose=False)
         try:
-            return tf.lite.TFLiteConverter.from_saved_model(folder).convert()
+            return tf.lite.TFLiteConverter.from_saved_model(folder, [name]).convert()
         except Exception as error:  # the converter's error class is not public
             cause = next((line for line in str(error).splitlines() if "error:" in line), str(error))[-200:]
             raise InputError(f"The model uses an operation that TFLite lacks ({cause}). Rewrite that layer.") from None

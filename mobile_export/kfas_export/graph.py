@@ -75,9 +75,35 @@ def stripped(model: Any, named: bool = False) -> bytes:
     for entry in model.metadata or []:
         model.buffers[entry.buffer].data = None
     model.metadata = model.description = None
+    return _packed(model)
+
+
+def _packed(model: Any) -> bytes:
     builder = _SharingBuilder()
     builder.Finish(model.Pack(builder), b"TFL3")
     return bytes(builder.Output())
+
+
+def joined(*graphs: bytes) -> bytes:
+    """One file with the signatures of all. The first graph's stays first."""
+    whole, *others = map(parse, graphs)
+    for other in others:
+        whole.operatorCodes += [
+            code for code in other.operatorCodes if vars(code) not in map(vars, whole.operatorCodes)
+        ]
+        codes = list(map(vars, whole.operatorCodes))
+        for subgraph in other.subgraphs:
+            for op in subgraph.operators:
+                op.opcodeIndex = codes.index(vars(other.operatorCodes[op.opcodeIndex]))
+            for tensor in subgraph.tensors:
+                buffer = other.buffers[tensor.buffer]
+                tensor.buffer = 0 if buffer.data is None else len(whole.buffers)  # buffer 0 is always empty
+                whole.buffers += [buffer] * bool(tensor.buffer)
+        for signature in other.signatureDefs:
+            signature.subgraphIndex += len(whole.subgraphs)
+        whole.subgraphs += other.subgraphs
+        whole.signatureDefs += other.signatureDefs
+    return _packed(whole)
 
 
 @dataclass(frozen=True)

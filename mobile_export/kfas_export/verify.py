@@ -35,6 +35,14 @@ def check_error_rates(before: Metrics, after: Metrics) -> None:
             )
 
 
+def check_accepts(rates: Metrics | None) -> None:
+    if rates and rates["bpcer"] == 1:
+        raise InputError(
+            f"At its threshold of {rates['threshold']:.3g} the model rejects every live dev capture, so it would admit "
+            "no one. Nothing was written. Train for longer or on more data; kfas inspect lists unusable captures."
+        )
+
+
 def probes(framing: Framing, count: int = 8) -> dict[str, np.ndarray]:
     """A black frame, then smooth random crops."""
     rng, size, batch = np.random.default_rng(0), framing.crop_size, {}

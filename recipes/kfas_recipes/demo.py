@@ -14,12 +14,13 @@ from keras_fas.evaluation.evaluate import evaluate
 from keras_fas.evaluation.metrics import Metrics
 from keras_fas.inference.checker import LivenessChecker
 from keras_fas.inference.verdict import Result
-from keras_fas.io.files import refuse_overwrite
+from keras_fas.io.files import is_ours, refuse_overwrite
 from keras_fas.simulation.dataset import MARKER, Simulation
 from keras_fas.simulation.instruments import PAPER_SPECIES
 from keras_fas.training import train
 from keras_fas.training.folder import SETTINGS
 from keras_fas.utils.backend import start_keras
+from keras_fas.utils.errors import InputError
 from keras_fas.utils.progress import label_messages, say
 from kfas_export.benchmark import benchmark
 from kfas_export.exporting import export
@@ -60,6 +61,8 @@ class Outcome:
 def run_demo(out: Path, seed: int = 0, force: bool = False) -> Iterator[Outcome]:
     """The two kinds of camera run side by side, each in its own process."""
     for kind in _PLANS:
+        if (out / f"{kind}.tflite").exists() and not is_ours(out / f"{kind}-data", MARKER):
+            raise InputError(f"{out / kind}.tflite is not from an earlier demo, and stays. Choose another --out.")
         refuse_overwrite(out / f"{kind}.tflite", force)
         refuse_overwrite(out / f"{kind}-data", force, MARKER)
         refuse_overwrite(out / f"{kind}-run", force, SETTINGS)
@@ -69,7 +72,7 @@ def run_demo(out: Path, seed: int = 0, force: bool = False) -> Iterator[Outcome]
         checker, dataset = LivenessChecker.load(file), open_dataset(out / f"{kind}-data")
         tested = evaluate(checker.model, dataset)
         shown = {"a live face" if capture.live else "an attack": capture for capture in tested.crops.captures[::-1]}
-        examples = dict(zip(shown, checker.check_all(list(shown.values())), strict=True))
+        examples = {name: checker.judge(capture.frames(), capture.boxes) for name, capture in shown.items()}
         yield Outcome(file, tested.metrics, benchmark(file, rounds=50)["median_ms"], examples)
 
 

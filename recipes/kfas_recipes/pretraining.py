@@ -14,7 +14,7 @@ from keras_fas.simulation.instruments import ALL_SPECIES
 from keras_fas.training import train
 from keras_fas.training.folder import METRICS, RunFolder
 from keras_fas.utils.backend import start_keras
-from keras_fas.utils.errors import InputError, choose
+from keras_fas.utils.errors import InputError, unknown
 from keras_fas.utils.progress import say
 from kfas_export.exporting import export
 
@@ -82,7 +82,9 @@ PLANS = {
 
 def pretrain(kind: str, out: Path, portraits: Path | None, heads: Path | None, **settings: Any) -> list[Path]:
     """Simulate, train and export, skipping what is done. Returns the `.keras` and `.tflite` files."""
-    plan = choose("kind of camera", kind, PLANS)
+    if kind not in PLANS:
+        raise unknown("shipped file", kind, ["detector", *PLANS])
+    plan = PLANS[kind]
 
     def simulated(simulation: Simulation, name: str) -> Path:
         if not (out / name / "manifest.csv").exists():
@@ -150,7 +152,7 @@ def _shipped(model: Path, data: Path, stem: Path) -> list[Path]:
     for source in (model, exported.path):
         content, spec = read_model_file(source)
         assert spec is not None and exported.file_rates is not None
-        spec = spec.replace(rehearse=True, threshold=exported.file_rates["threshold"])  # one threshold for both
+        spec = spec.replace(mix_simulated=True, threshold=exported.file_rates["threshold"])  # one for both files
         files.append(stem.with_suffix(source.suffix))
         write_bytes(files[-1], with_spec(content, spec, source.suffix))
     return files

@@ -6,7 +6,7 @@ from typing import Annotated
 from typer import Option
 
 from kfas_cli import options as o
-from kfas_cli.output import print_next
+from kfas_cli.output import print_next, print_rates
 
 
 def export(
@@ -17,6 +17,7 @@ def export(
     qat: Annotated[bool, Option("--qat", help="Fine-tune with int8 rounding first.")] = False,
     prune: Annotated[float, Option(metavar="SHARE", help="Zero this share of the weights first, such as 0.5.")] = 0.0,
     steps: Annotated[int, Option(help="Batches of fine-tuning for --qat and --prune.")] = 600,
+    max_apcer: o.MaxApcer = None,
     android: Annotated[
         Path | None, Option(metavar="DIR", help="Write the model, the Kotlin library and test captures.")
     ] = None,
@@ -28,15 +29,19 @@ def export(
     force: o.Force = False,
 ) -> None:
     """Write a TFLite file, after checking it against the Keras model."""
-    from keras_fas.evaluation.metrics import headline
     from kfas_export.android_kit import export_for
 
     result = export_for(
         model, out, android, quantize=quantize, data=data, qat=qat, prune=prune, steps=steps, imports=imports or (),
-        force=force, **o.given(landmarks=landmarks, detector=detector, live_label=live_label, depth_unit=depth_unit),
+        max_apcer=max_apcer, force=force,
+        **o.given(landmarks=landmarks, detector=detector, live_label=live_label, depth_unit=depth_unit),
     )  # fmt: skip
-    for name, rates in (("Keras", result.keras_rates), ("TFLite", result.file_rates)):
-        if rates:
-            print(f"{name:6} on dev data: {headline(rates)}, threshold {rates['threshold']:.3f}")
+    print_rates(
+        {
+            "Before: Keras on dev data of yours": result.keras_rates,
+            "After: TFLite on dev data of yours": result.file_rates,
+            "After: TFLite on our simulated captures": result.simulated_rates,
+        }
+    )
     print(f"Wrote {result.path} ({result.path.stat().st_size / 1000:.0f} KB)" + (f" and {android}" if android else ""))
     print_next("benchmark", result.path)

@@ -7,7 +7,7 @@ from typer import Exit, Option
 
 from keras_fas.utils.progress import say
 from kfas_cli import options as o
-from kfas_cli.output import print_metrics, print_next
+from kfas_cli.output import print_metrics, print_next, print_rates
 
 
 def train(
@@ -21,6 +21,8 @@ def train(
     seed: int | None = None,
     batch_size: int | None = None,
     learning_rate: float | None = None,
+    max_apcer: o.MaxApcer = None,
+    tensorboard: Annotated[bool, Option("--tensorboard", help="Log for TensorBoard, in the run folder.")] = False,
     settings: o.SettingsFile = None,
     assignments: o.Assignments = None,
     landmarks: o.Landmarks = None,
@@ -38,18 +40,27 @@ def train(
     chosen = merge_settings(
         settings, assignments or [], protocol=protocol, epochs=epochs, seed=seed, batch_size=batch_size,
         learning_rate=learning_rate, landmarks=landmarks, detector=detector, live_label=live_label,
-        depth_unit=depth_unit, show_mistakes=show_mistakes or None,
+        depth_unit=depth_unit, show_mistakes=show_mistakes or None, max_apcer=max_apcer,
     )  # fmt: skip
     try:
         metrics = training.train(
-            data, out=out, arch=arch, init=init, imports=imports or (), resume=resume, force=force, **chosen
-        )
+            data, out=out, arch=arch, init=init, imports=imports or (), resume=resume, force=force,
+            tensorboard=tensorboard, **chosen,
+        )  # fmt: skip
     except KeyboardInterrupt:
         say("Stopped. The same command with --resume continues from the last finished epoch.")
         raise Exit(130) from None
     tested = metrics["counts"]["live"] + metrics["counts"]["attack"]
     print("On the test split:" if tested else "There is no test split. On the dev split, which chose the threshold:")
     print_metrics(metrics if tested else metrics["dev"])
+    if "before" in metrics:
+        print_rates(
+            {
+                "Your captures, before fine-tuning": metrics["before"],
+                "Your captures, after": metrics if tested else metrics["dev"],
+                "Our simulated dev captures, after": metrics.get("simulated"),
+            }
+        )
     print(f"Report: {out / 'report.html'}")
     modules = [*(imports or ()), *([arch.partition(":")[0]] if arch and ":" in arch else ())]
     print_next("export", out, "--out", "model.tflite", *(word for module in modules for word in ("--import", module)))

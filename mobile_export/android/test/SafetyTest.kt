@@ -52,6 +52,21 @@ class SafetyTest {
         assertThrows<IllegalArgumentException> { checker.check(Capture.multimodal(box, depth = rgb.frame())) }
     }
 
+    @Test fun holesMayBeMarked65535() {
+        val marked = depth.bytes.copyOf()
+        val plain = depth.bytes.copyOf()
+        for (at in marked.indices step 14) {
+            marked.fill(-1, at, at + 2)
+            plain.fill(0, at, at + 2)
+        }
+        val (found, expected) = listOf(marked, plain).map {
+            val frame = Frame.u16(ByteBuffer.wrap(it), depth.width, depth.height)
+            checker.check(Capture.multimodal(rgb.box!!, frame, rgb.frame()))
+        }
+        assertTrue(expected !is Verdict.Undecided)
+        assertEquals(expected, found)
+    }
+
     @Test fun identicalViewsAreUndecided() =
         assertUndecided("same image", checker(modelBytes("stereo")).check(Capture.stereo(rgb.frame(), rgb.frame(), rgb.box!!)))
 

@@ -81,6 +81,9 @@ def main(out: Path) -> None:
         checker = LivenessChecker.load(kind)
         write_kit(find_model(kind), out / kind)
         captures = simulated(kind, ["live"] * 7 + list(ALL_SPECIES[kind]), 10, (192, 160)) + real(kind)
+        captures += [
+            (frames | {"rgb": frames["rgb"] // 9}, boxes) for frames, boxes in captures[:20] if "rgb" in frames
+        ]
         for layout in ("rgba", "i420", "y8"):
             write_layout(out / f"{kind}-{layout}", checker, captures, layout)
         for layout in ("rgba", "i420"):

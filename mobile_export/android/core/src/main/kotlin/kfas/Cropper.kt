@@ -1,5 +1,7 @@
 package kfas
 
+private const val HOLE = 0xFFFF // as some SDKs mark one; it becomes 0
+
 /** The frames of one moment, and face boxes by stream. The [reference] stream's box is the one that must be there. */
 class Capture internal constructor(val frames: Map<String, Frame>, val boxes: Map<String, FaceBox>) {
     val reference: String? = referenceOf(frames.keys)
@@ -63,11 +65,11 @@ internal class MultimodalCropper(private val spec: Spec) : Cropper {
             "The model was trained on ${spec.depthKind} depth, which a ${frame.format} frame does not hold."
         }
         val pixels = grid.sample(frame, region, size, size)
-        for (i in crop.indices) crop[i] = (if (metric) pixels[i] else pixels[i] and 0xFF).toFloat()
+        for (i in crop.indices) crop[i] = (if (metric) pixels[i] % HOLE else pixels[i] and 0xFF).toFloat()
         guards.checkDepth(crop, metric)
     }
 
-    /** Each value is the rounded mean of four samples. Infrared from a colour frame is its green. */
+    /** Each value is the rounded mean of four samples. Infrared from a colour frame is its green. A dark optional stream is absent. */
     private fun picture(stream: String, frame: Frame, region: FaceBox, crop: FloatArray) {
         require(stream == "ir" || !frame.isDeep) { "$stream must be a YUV, RGBA or Y8 frame." }
         val pixels = grid.sample(frame, region, 2 * size, 2 * size)
@@ -82,6 +84,6 @@ internal class MultimodalCropper(private val spec: Spec) : Cropper {
                 crop[(y * size + x) * channels + channel] = ((upper + lower + 2) shr 2).toFloat()
             }
         }
-        guards.checkPicture(stream, crop, white)
+        if (stream !in spec.required && guards.isDark(crop)) crop.fill(0f) else guards.checkPicture(stream, crop, white)
     }
 }

@@ -105,7 +105,7 @@ class Frame private constructor(
 
     private fun deep(value: Int): Int = when {
         format == Format.DEPTH16 -> if (value shr 13 == NO_CONFIDENCE) 0 else value and 0x1FFF
-        millimetresPerStep == 1f -> value
+        millimetresPerStep == 1f || value == 0xFFFF -> value
         else -> Math.rint((value * millimetresPerStep).toDouble()).toInt().coerceAtMost(0xFFFF)
     }
 

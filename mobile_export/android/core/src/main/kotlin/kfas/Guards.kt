@@ -3,6 +3,7 @@ package kfas
 import kotlin.math.abs
 
 private const val COMPARED = 16
+private const val DARK = 20
 
 /** A well-formed capture that cannot be judged. It ends as [Verdict.Undecided]. */
 class Unusable(reason: String) : Exception(reason, null) {
@@ -22,6 +23,14 @@ class Guards(spec: Spec) {
     fun checkBox(stream: String, box: FaceBox, frame: Frame, smallest: Double = limits.minFace) {
         if (!(box.width > 0 && box.side >= smallest)) throw Unusable("the face is too small in $stream")
         if (!(box.square().shareInside(frame.bounds) >= limits.minInside)) throw Unusable("the face box lies outside the $stream frame")
+    }
+
+    /** Whether colour or infrared is too dark to show anything. */
+    fun isDark(crop: FloatArray): Boolean {
+        val channels = crop.size / (size * size)
+        var sum = 0.0
+        for (y in rim until size - rim) for (x in rim until size - rim) sum += crop[(y * size + x) * channels + channels / 2]
+        return sum < DARK * middle * middle
     }
 
     /** For colour and infrared. Colour is judged by its green channel. */

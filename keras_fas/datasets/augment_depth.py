@@ -18,7 +18,7 @@ def flatten(rng: np.random.Generator, depth: np.ndarray) -> None:
     depth[:] = np.rint(sheet).clip(1) * (gaps + rng.normal(0, 0.15, depth.shape) < rng.uniform(0, 2))
 
 
-def remould(rng: np.random.Generator, depth: np.ndarray) -> None:
+def jitter(rng: np.random.Generator, depth: np.ndarray) -> None:
     """Vary relief as faces and sensors do: shallower hollows, a flatter or deeper face, hair or a hood close behind.
 
     Both classes get it, and it gives no sheet a face's shape.

@@ -1,17 +1,21 @@
 """Random changes to a batch of raw crops. A capture keeps its true geometry, or is relabelled as an attack."""
 
+from collections.abc import Callable
+
 import cv2
 import numpy as np
 
+from keras_fas.datasets import augment_depth, augment_stereo
+from keras_fas.datasets.settings import FeedSettings
 from keras_fas.faces.cropping import Crops
 from keras_fas.faces.framing import Framing
 from keras_fas.io.streams import CHANNELS, STEREO
-from keras_fas.training import augment_depth, augment_stereo
-from keras_fas.training.recipe import Recipe
+
+Augment = Callable[[Crops], Crops]  # a user's own, from a float32 batch to another of the same shapes
 
 
 def augment(
-    rng: np.random.Generator, batch: Crops, subjects: np.ndarray, recipe: Recipe, framing: Framing
+    rng: np.random.Generator, batch: Crops, subjects: np.ndarray, settings: FeedSettings, framing: Framing
 ) -> np.ndarray:
     """Change `batch`, which holds the cache's integers, in place. Returns the rows that were made attacks."""
     stereo, count, made = "left" in batch, len(subjects), np.zeros(0, int)
@@ -19,36 +23,36 @@ def augment(
     def some(share: float) -> np.ndarray:
         return np.flatnonzero(rng.random(count) < share)
 
-    if recipe.flip:
+    if settings.flip:
         mirror(batch, some(0.5))
         if stereo:  # rigs disagree on which camera is called left
             swap_views(batch, some(0.5))
-    if recipe.warp:
-        _warp(rng, batch, some(recipe.warp))
-    if stereo and recipe.flatten:
-        for row in (made := some(recipe.flatten)):
+    if settings.warp:
+        _warp(rng, batch, some(settings.warp))
+    if stereo and settings.flatten:
+        for row in (made := some(settings.flatten)):
             augment_stereo.flatten(rng, [batch[name][row] for name in STEREO])
-    if stereo and recipe.mismatch:
-        made = np.r_[made, augment_stereo.mismatch(batch, some(recipe.mismatch), subjects)]
-    if stereo and recipe.clutter:
-        for row in some(recipe.clutter):
+    if stereo and settings.mismatch:
+        made = np.r_[made, augment_stereo.mismatch(batch, some(settings.mismatch), subjects)]
+    if stereo and settings.clutter:
+        for row in some(settings.clutter):
             augment_stereo.clutter(rng, [batch[name][row] for name in STEREO])
-    if stereo and recipe.unequal_colour:
-        for row in some(recipe.unequal_colour):
+    if stereo and settings.unequal_colour:
+        for row in some(settings.unequal_colour):
             augment_stereo.other_camera(rng, batch[STEREO[rng.integers(2)]][row])
-    if recipe.recolour:
+    if settings.recolour:
         _recolour(rng, batch)
-    if recipe.flatten and framing.depth_kind == "metric":
-        for row in (made := some(recipe.flatten)):
+    if settings.flatten and framing.depth_kind == "metric":
+        for row in (made := some(settings.flatten)):
             augment_depth.flatten(rng, batch["depth"][row, ..., 0])
-    if recipe.remould and "depth" in batch and framing.depth_kind == "metric":
-        for row in some(recipe.remould):
-            augment_depth.remould(rng, batch["depth"][row, ..., 0])
+    if settings.depth_jitter and "depth" in batch and framing.depth_kind == "metric":
+        for row in some(settings.depth_jitter):
+            augment_depth.jitter(rng, batch["depth"][row, ..., 0])
     for name in [name for name in batch if name not in framing.required]:
         if "depth" in batch:  # a real face's picture beside a sheet's depth is an attack, so depth decides
-            chosen = some(recipe.swap_streams)
+            chosen = some(settings.swap_streams)
             batch[name][chosen] = batch[name][rng.integers(count, size=len(chosen))]
-        batch[name][some(recipe.drop_streams)] = 0
+        batch[name][some(settings.drop_streams)] = 0
     return made
 
 
