@@ -87,13 +87,14 @@ def test_bad_input_lists_what_is_known(stereo_data, multimodal_data):
             mistake()
 
 
-@pytest.mark.xdist_group("simulated")
+@pytest.mark.xdist_group("simulated depth")
 def test_a_preset_keeps_its_spec_through_fit_saving_and_export(kfas, multimodal_data):
     model, shipped = LivenessModel.from_preset("multimodal"), load_model("multimodal", trainable=True).spec
     data = rewritten(multimodal_data, "plain.csv", lambda row: row | {"split": ""})
     learned, dev = (LivenessDataset(data, model, split) for split in ("train", "dev"))
     assert Counter(learned.mixed_in[learned.order])[True] > 30 and not dev.mixed_in.any()
-    model.compile(keras.optimizers.Adam(1e-4), keras.losses.BinaryCrossentropy(from_logits=True), metrics=[ACER()])
+    assert [layer.name.split("_")[0] for layer in model.layers if layer.trainable_weights] == ["rs", "conv2d", "score"]
+    model.compile("adam", keras.losses.BinaryCrossentropy(from_logits=True), metrics=[ACER()])
     stopping = keras.callbacks.EarlyStopping("val_acer", mode="min", min_delta=1)
     assert len(model.fit(learned, validation_data=dev, epochs=9, callbacks=[stopping], verbose=0).epoch) == 2
     model.save("mine.keras")

@@ -111,6 +111,7 @@ def test_the_manuals_links_lead_somewhere_and_its_commands_parse(page):
         assert commands[name].make_context(name, arguments).params
 
 
+@pytest.mark.xdist_group("simulated")
 @pytest.mark.parametrize(
     "page", [page for page in PAGES if "```python" in page.read_text()], ids=lambda page: page.name
 )
@@ -124,4 +125,4 @@ def test_the_manuals_python_runs(page, pictures, stereo_data, monkeypatch):
             Path(named[1]).write_text(code)
         else:
             exec(code, names)
-    assert names["result"].score is not None
+    assert names["result"].score is not None and (page.name == "extending.md" or names["result"].verdict == "live")

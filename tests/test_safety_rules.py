@@ -69,7 +69,7 @@ def test_the_threshold_itself_passes_and_nothing_under_it():
     assert [checker.check(**shot.images, box=shot.box).verdict for _ in range(2)] == ["live", "attack"]
 
 
-def test_video_gives_its_lowest_score_and_needs_time_to_run_forwards():
+def test_video_gives_its_lowest_score_and_needs_time_to_go_forwards():
     video, shot = scoring("multimodal", 30, 12, 20, 40, 50).video(), clip("multimodal")[0]
     times = [0, 0.1, 0.2, 0.3, 0.4, 0.4, 0.5, 0.1]
     scores = [video.check(**shot.images, box=shot.box, timestamp=time).score for time in times]

@@ -84,7 +84,7 @@ def test_the_rule_holds_without_the_optional_streams():
     assert fitted([-5.0], spec=spec, network=lambda batch: batch["depth"] + 3 * (1 - batch["ir"])).threshold == 3
 
 
-@pytest.mark.xdist_group("simulated")
+@pytest.mark.xdist_group("simulated depth")
 def test_calibrate_and_export_keep_the_shipped_threshold_and_print_the_users_rates_apart(kfas, multimodal_data):
     shipped, attacks = load_model("multimodal"), iter(range(1, 1000))
     live = rewritten(multimodal_data, "live.csv", lambda row: row if row["label"] == "live" else None)

@@ -51,14 +51,16 @@ class LivenessModel(Composite, keras.Model):
     def from_preset(cls, name: str) -> "LivenessModel":
         """The pretrained `"stereo"` or `"multimodal"` model, ready to be fine-tuned.
 
-        Its batch normalisation is frozen, and so are the layers that its fine-tuning settings name.
+        It learns from its last RS block on, since at Keras's default rates the layers before that forget within a
+        few steps. Its batch normalisation is frozen too, and so are the layers that its fine-tuning settings name.
         """
         if name not in pretrained.NAMES:
             raise unknown("preset", name, pretrained.NAMES)
         model = keras.saving.load_model(path := pretrained.FOLDER / f"{name}.keras", compile=False)
         model.spec, frozen = read_model_file(path)[1], pretrained.tuning(name)["freeze"]
+        early = model.layers[: max(place for place, layer in enumerate(model.layers) if isinstance(layer, RSBlock))]
         for layer in every_layer(model):
-            if isinstance(layer, keras.layers.BatchNormalization) or layer.name in frozen:
+            if layer in early or layer.name in frozen or isinstance(layer, keras.layers.BatchNormalization):
                 layer.trainable = False
         return model
 

@@ -114,7 +114,7 @@ def quantize(graph: bytes, mode: str, samples: Iterable[Crops] = ()) -> bytes:
                 quantizer.add_dynamic_config(scope, operator, 8)
             else:
                 quantizer.add_weight_only_config(scope, operator, 16, algorithm_key="float_casting")
-        result = quantizer.quantize(ranges)
+        result = quantizer.quantize(ranges, enable_progress_bar=False, enable_progress_report=False)
     return stripped(_recode(parse(bytes(result.quantized_model)), maxima, BuiltinOperator.REDUCE_MAX))
 
 
