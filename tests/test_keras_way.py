@@ -111,8 +111,9 @@ def test_a_preset_keeps_its_spec_through_fit_saving_and_export(kfas, multimodal_
     assert kfas("evaluate", "mine.tflite", data, "--json").json["counts"]["subjects"] == 2
 
 
-def test_a_papers_model_keeps_dlib_and_its_file_carries_no_detector():
-    export(SLNet(16, 0.1), "paper.tflite", quantize="none")
+def test_a_papers_model_exports_from_mixed_precision_keeps_dlib_and_carries_no_detector():
+    export(model := SLNet(16, 0.1, dtype="mixed_bfloat16"), "paper.tflite", quantize="none")
+    assert model.get_layer("disparity").compute_dtype == "bfloat16"
     loaded = load_model("paper.tflite")
     assert list(loaded.network.signatures.inputs) == ["serving_default"] and loaded.cropper().detector.__name__ == "hog"
 

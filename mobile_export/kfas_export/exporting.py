@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -102,13 +103,26 @@ def export(
     if dataset and not source:
         spec = for_tuning(spec, dataset)
         spec = spec.trained(dataset, own_splits(dataset, spec).train)
-    weights = network.get_weights()
-    try:
+    with _borrowed(network):
         graph, spec, rates = _make(network, spec, dataset, recipe, options)
-    finally:
-        network.set_weights(weights)
     _write(out, graph, spec.replace(quantization=options.mode))
     return ExportResult(out, *rates)
+
+
+@contextmanager
+def _borrowed(model: Any) -> Iterator[None]:
+    """Meanwhile the model computes in float32, as TFLite does. It is handed back as it came."""
+    from keras_fas.layers.common import every_layer
+
+    weights, policies = model.get_weights(), [(layer, layer.dtype_policy) for layer in every_layer(model)]
+    for layer, policy in policies:
+        layer.dtype_policy = policy.variable_dtype
+    try:
+        yield
+    finally:
+        model.set_weights(weights)
+        for layer, policy in policies:
+            layer.dtype_policy = policy
 
 
 def _check_without_data(source: Path | None, run: RunSettings | None, options: _Options) -> None:
