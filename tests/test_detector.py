@@ -12,13 +12,14 @@ from ai_edge_litert.interpreter import Interpreter
 from helpers import ROOT, clip, write_video
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy.ndimage import uniform_filter
 
 from keras_fas import FaceDetector, InputError, LivenessChecker
 from keras_fas.faces.boxes import Box
 from keras_fas.faces.pyramid import Pyramid
 from keras_fas.inference.loading import find_model, load_model
 from keras_fas.io.images import encode_image
-from keras_fas.models.face_detector import candidates
+from keras_fas.models.face_detector import ContrastFilters, candidates
 from keras_fas.simulation.studio import Studio
 from kfas_export import export
 
@@ -279,3 +280,14 @@ def test_the_recipe_resumes_to_the_same_file(kfas, monkeypatch):
     assert kfas(*command, "stopped").err.count("epoch") == 5 and kfas(*command, "whole").err.count("epoch") == 8
     assert FaceDetector("stopped/detector.tflite").fingerprint == FaceDetector("whole/detector.tflite").fingerprint
     assert kfas("pretrain", "detector", "--out", "x").refused("--scenes")
+
+
+def test_the_contrast_filters_divide_by_their_mean_energy_over_3_by_3():
+    image = np.random.default_rng(0).normal(size=(5, 7)).astype("float32")
+    (layer := ContrastFilters(2, 2, use_bias=False)).build((1, 5, 7, 1))
+    layer.set_weights([np.array([[[[6, 0]], [[4, 0]]], [[[5, 2]], [[5, -2]]]])])  # less their means, two differences
+    maps = np.dstack([image[:-1, :-1] - image[:-1, 1:], 2 * (image[1:, :-1] - image[1:, 1:])])
+    energy = uniform_filter((maps**2).mean(-1), 3, mode="constant") / uniform_filter(
+        np.ones((4, 6)), 3, mode="constant"
+    )
+    np.testing.assert_allclose(layer(image[None, ..., None])[0], maps / np.sqrt(energy + 0.002)[..., None], atol=1e-4)

@@ -57,13 +57,12 @@ def verified(graph: Graph, pyramid: Pyramid, x: float, y: float, side: float) ->
     """The face at a proposal. Unless it is hopeless, it is cropped again by its own box, which decides."""
     for least in (_HOPELESS, 0):
         output = graph.run(f"verify_{KINDS[pyramid.depth]}", crop=pyramid.crop(x, y, side))[0]
-        if not output[0] >= least:
+        score, left, top, width, height = output[:5].tolist()
+        if not score >= least:
             return None
-        offsets = output[1:].reshape(-1, 2) * side
-        box = Box(*offsets[:2].ravel().tolist()).shifted(x, y)
-        face = Face(box, offsets[2:] + np.array([x, y]), float(output[0]))
+        box, proposal = Box(x + left * side, y + top * side, width * side, height * side), (x, y, side)
         (x, y), side = box.centre, box.side
-    return face
+    return Face(box, output[5:].reshape(5, 2) * proposal[2] + proposal[:2], score)
 
 
 class FaceDetector:
@@ -127,8 +126,8 @@ def _windows(frame: np.ndarray) -> Iterator[tuple[int, int, np.ndarray]]:
 
 
 def _covers(box: Box, x: float, y: float, side: float) -> bool:
-    """Whether a proposal is of a face that has been found."""
-    return math.dist(box.centre, (x, y)) < 0.35 * box.side and 0.5 < side / box.side < 2
+    """Whether a proposal is of a face that has been found, or of a part of it."""
+    return 0 < x - box.x < box.width and 0 < y - box.y < box.height and side < 2 * box.side
 
 
 def _distinct(faces: list[Face]) -> list[Face]:

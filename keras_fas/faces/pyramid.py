@@ -15,7 +15,7 @@ class Pyramid:
 
     def __init__(self, image: np.ndarray, depth: bool) -> None:
         self.depth, self.halves = depth, [image]
-        self.smoothly = cv2.INTER_NEAREST_EXACT if depth else cv2.INTER_LINEAR
+        self.flags = (cv2.INTER_NEAREST if depth else cv2.INTER_LINEAR) | cv2.WARP_INVERSE_MAP
 
     def _level(self, step: float) -> tuple[np.ndarray, int]:
         """The frame, halved until samples `step` pixels apart skip little of it, and the factor by which it shrank."""
@@ -28,7 +28,9 @@ class Pyramid:
 
     def resized(self, width: int, height: int) -> np.ndarray:
         image, _ = self._level(self.halves[0].shape[1] / width)
-        return cv2.resize(image, (width, height), interpolation=self.smoothly)
+        across, down = image.shape[1] / width, image.shape[0] / height
+        matrix = np.array([[across, 0, (across - 1) / 2], [0, down, (down - 1) / 2]])
+        return cv2.warpAffine(image, matrix, (width, height), None, self.flags, cv2.BORDER_REPLICATE)  # beats `resize`
 
     def canvas(self) -> tuple[np.ndarray, list[tuple[int, int, int, int]]]:
         """The three sizes on one square, and the (x, y, width, height) of each."""
@@ -48,5 +50,4 @@ class Pyramid:
         image, factor = self._level(step := MARGIN * side / CROP)
         step, first = step / factor, (1 - CROP) / 2
         matrix = np.array([[step, 0, x / factor + first * step - 0.5], [0, step, y / factor + first * step - 0.5]])
-        flags = (cv2.INTER_NEAREST if self.depth else cv2.INTER_LINEAR) | cv2.WARP_INVERSE_MAP
-        return cv2.warpAffine(image, matrix, (CROP, CROP), flags=flags)
+        return cv2.warpAffine(image, matrix, (CROP, CROP), None, self.flags)

@@ -46,8 +46,10 @@ class ContrastFilters(keras.layers.Conv2D):
 
     def call(self, inputs: Tensor) -> Tensor:
         maps = self.convolution_op(inputs, self.kernel - ops.mean(self.kernel, (0, 1), keepdims=True))
-        energy = ops.average_pool(ops.mean(maps * maps, -1, keepdims=True), 3, 1, "same")
-        return maps * ops.rsqrt(energy + 0.002)
+        energy = ops.expand_dims(ops.mean(maps * maps, -1), 2)
+        for _ in range(2):  # means over 3×3, down and then across: runtimes are slow at pooling one channel
+            energy = ops.transpose(ops.average_pool(energy, (3, 1), 1, "same"), (0, 3, 2, 1))
+        return maps * ops.transpose(ops.rsqrt(energy + 0.002), (0, 1, 3, 2))
 
 
 def _contrast(picture: Tensor, size: int, strides: int) -> Tensor:

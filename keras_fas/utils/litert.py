@@ -30,7 +30,10 @@ class Graph:
             runners = self._idle.pop()
         except IndexError:
             runners = self._runners(Interpreter(model_content=self.content, num_threads=1))
-        batch = {name: np.ascontiguousarray(np.atleast_3d(image)[None], np.float32) for name, image in inputs.items()}
+        batch = {
+            name: np.ascontiguousarray(image, np.float32).reshape(1, *image.shape[:2], -1)
+            for name, image in inputs.items()
+        }
         (output,) = runners[signature](**batch).values()
         self._idle.append(runners)
         return output

@@ -25,7 +25,7 @@ from kfas_recipes.detector.pictures import Album
 
 _BATCH = 128
 _EVERYTHING = -30.0  # a threshold that every proposal passes
-_PROPOSALS = 4  # false ones in a dev frame without faces, on average; each costs a verification
+_PROPOSALS = 3  # false ones in a dev frame without faces, on average; each costs a verification
 _FALSE_BOXES = 0.02  # in such a frame, on average
 
 
