@@ -15,7 +15,7 @@ from common import measured
 
 CHECKOUTS = {"this": Path(__file__).parents[1]} | ({"other": Path(sys.argv[3])} if sys.argv[3:] else {})
 # For each architecture: which data, epochs in each stage, and rounds.
-RUNS = {"slnet-mobile": (1, 8, 3), "msfa-mobile": (2, 6, 3), "slnet": (1, 2, 1), "msfa": (2, 2, 1)}
+RUNS = {"slnet-mobile": (1, 8, 3), "msfa-mobile": (2, 6, 8), "slnet": (1, 2, 1), "msfa": (2, 2, 1)}
 
 for arch, (data, epochs, rounds) in RUNS.items():
     rates, seconds = {name: [] for name in CHECKOUTS}, {}
