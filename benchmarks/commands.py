@@ -44,7 +44,7 @@ def main(root: Path) -> None:
         for command in (
             f"simulate stereo data --subjects {subjects} --frames 1 --seed 33",
             "inspect data",
-            "train data --arch slnet-mobile --epochs 2 --out run",
+            "train data --arch slnet-mobile --epochs 10 --out run",
             "export run --out run.tflite --quantize float16",
             "export stereo --android kit",
             "evaluate stereo data",
