@@ -10,6 +10,7 @@ import numpy as np
 from keras_fas.utils.errors import InputError
 
 MAX_COORDINATE = 100_000
+SAME_FACE = 0.6  # two detections are of one face if this share of one box lies inside the other
 
 # Against dlib's square: width, height, and how far down the centre lies. YuNet's row is the mean over
 # 60 synthetic portraits; the other two are estimates from how those detectors frame a face.

@@ -9,7 +9,7 @@ from typing import Any
 import cv2
 import numpy as np
 
-from keras_fas.faces.boxes import Box
+from keras_fas.faces.boxes import SAME_FACE, Box
 from keras_fas.faces.detector import FaceDetector
 from keras_fas.utils.errors import InputError
 from keras_fas.utils.forking import fork_safe_lock
@@ -110,6 +110,6 @@ def detect(detector: Detector, image: np.ndarray, stream: str) -> list[Box]:
         found = None if stream == "depth" else detector(visible(image))
     faces: list[Box] = []
     for box in sorted(map(Box.parse, () if found is None else found), key=lambda box: -box.side):
-        if all(box.share_inside(larger) < 0.6 for larger in faces):
+        if all(box.share_inside(larger) < SAME_FACE for larger in faces):
             faces.append(box)
     return [face.rounded() for face in faces]

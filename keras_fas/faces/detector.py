@@ -11,7 +11,7 @@ import cv2
 import numpy as np
 
 from keras_fas import pretrained
-from keras_fas.faces.boxes import Box
+from keras_fas.faces.boxes import SAME_FACE, Box
 from keras_fas.faces.pyramid import CANVAS, CROP, Pyramid
 from keras_fas.io.streams import STREAMS, standardise
 from keras_fas.utils.errors import InputError, unknown
@@ -23,7 +23,6 @@ _LONGEST = 2  # a frame of more than this ratio of sides is searched in overlapp
 _MOST_WINDOWS = 16  # and in no more than these
 _HOPELESS = -3  # a first verification under this gets no second
 _SMALLEST = 16  # pixels; a small frame is enlarged on the canvas, which brings no detail
-_SAME_FACE = 0.6  # share of one box inside another
 
 
 class Face(NamedTuple):
@@ -133,6 +132,6 @@ def _covers(box: Box, x: float, y: float, side: float) -> bool:
 def _distinct(faces: list[Face]) -> list[Face]:
     kept: list[Face] = []
     for face in sorted(faces, key=lambda face: -face.score):
-        if all(max(face.box.share_inside(one.box), one.box.share_inside(face.box)) < _SAME_FACE for one in kept):
+        if all(max(face.box.share_inside(one.box), one.box.share_inside(face.box)) < SAME_FACE for one in kept):
             kept.append(face)
     return kept
